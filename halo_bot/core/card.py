@@ -1,0 +1,125 @@
+"""What a chat should show, in no network's markup, and how it divides into messages."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from halo_bot.core import text
+
+MOST_MESSAGES = 3
+# A card's head and foot stay within this many units, so its body divides the same way at
+# every edit.
+FRAME_ROOM = 1000
+
+
+class Style(StrEnum):
+    PLAIN = "plain"
+    BOLD = "bold"
+    # Someone else's words, inside a line or as a block of their own. A channel shows both so
+    # that they make no link or mention, and cannot pass for the bot's.
+    FOREIGN = "foreign"
+    BLOCK = "block"
+
+
+@dataclass(frozen=True)
+class Span:
+    text: str
+    style: Style = Style.PLAIN
+
+
+Line = tuple[Span, ...]
+
+
+def line(*parts: str | Span) -> Line:
+    """A bare string is the bot's own words; anyone else's go through `foreign`."""
+    return tuple(Span(part) if isinstance(part, str) else part for part in parts if part)
+
+
+def bold(words: str) -> Span:
+    return Span(words, Style.BOLD)
+
+
+def foreign(words: str, limit: int = 48) -> Span:
+    return Span(text.safe_line(words, limit) or "?", Style.FOREIGN)
+
+
+class Tone(StrEnum):
+    PLAIN = "plain"
+    YES = "yes"
+    NO = "no"
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str
+    action: str
+    tone: Tone = Tone.PLAIN
+
+
+Rows = tuple[tuple[Button, ...], ...]
+
+
+@dataclass(frozen=True)
+class Card:
+    head: tuple[Line, ...]
+    body: str = ""  # untrusted, as it came, and of any length
+    foot: tuple[Line, ...] = ()
+    rows: Rows = ()
+
+
+def say(*parts: str | Span) -> Card:
+    return Card((line(*parts),))
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Page:
+    """One message. A page with a file is never edited."""
+
+    lines: tuple[Line, ...]
+    rows: Rows = ()
+    file: File | None = None
+
+
+def paginate(card: Card, room: int, name: str) -> list[Page]:
+    """The messages that show a card whole, given `room` units of body in each.
+
+    Only the last has the foot and the buttons, and only the last changes. `name` ties the
+    messages of one card together.
+    """
+    body = text.safe(card.body)
+    if not body.strip():
+        return [Page((*card.head, *card.foot), card.rows)]
+    if text.units(body) <= room:
+        return [Page((*card.head, _block(body), *card.foot), card.rows)]
+
+    pieces = text.split(body[: room * MOST_MESSAGES + 1], room)
+    if len(pieces) > MOST_MESSAGES:
+        return _with_file(card, body, room, name)
+    pages = []
+    for number, piece in enumerate(pieces, 1):
+        top = (*card.head, line(f"Part {number} of {len(pieces)} of {name}"), _block(piece))
+        if number < len(pieces):
+            pages.append(Page((*top, line("Continues below."))))
+        else:
+            pages.append(Page((*top, *card.foot), card.rows))
+    return pages
+
+
+def _with_file(card: Card, body: str, room: int, name: str) -> list[Page]:
+    start, end = text.start_of(body, room // 3), text.end_of(body, room // 3)
+    left_out = len(body) - len(start) - len(end)
+    gap = line(bold(f"{left_out:,} more characters stand here. Read the file above for {name}."))
+    file = File(f"{name.replace(' ', '-')}.txt", body)
+    return [
+        Page((line(f"The whole text of {name}"),), file=file),
+        Page((*card.head, _block(start), gap, _block(end), *card.foot), card.rows),
+    ]
+
+
+def _block(safe_text: str) -> Line:
+    return (Span(safe_text, Style.BLOCK),)

@@ -1,0 +1,163 @@
+"""The protocol of a channel: it turns pages into messages, and messages into presses and commands.
+
+A channel never retries, paces or stores. The relay does that for all of them.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+from typing import Protocol
+
+from halo_bot.core.card import Page
+from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import Account, Address, CardToken, MessageRef, Network
+
+NO_TOKEN = CardToken("")
+
+
+class Fault(Enum):
+    LATER = auto()  # nothing happened; try again
+    UNKNOWN = auto()  # it may have happened
+    BLOCKED = auto()  # nothing reaches this chat until a person mends something
+    GONE = auto()  # the message to edit was deleted
+    REFUSED = auto()  # this send or edit will never be accepted, though others will
+
+
+class ChannelError(HaloError):
+    def __init__(self, fault: Fault, words: str, retry_after: float | None = None) -> None:
+        super().__init__(words)
+        self.fault = fault
+        self.retry_after = retry_after
+
+
+class Call(StrEnum):
+    SEND = "send"
+    EDIT = "edit"
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A token bucket that the given calls draw from."""
+
+    calls: frozenset[Call]
+    per_second: float
+    burst: int
+    per_chat: bool
+
+
+@dataclass(frozen=True)
+class Sender:
+    """An account in its private chat with the bot. Channels pass on nothing from other chats."""
+
+    network: Network
+    account: Account
+    address: Address
+    name: str
+
+
+@dataclass(frozen=True)
+class Press:
+    id: str  # the same when a press is delivered again
+    sender: Sender
+    message: MessageRef
+    token: CardToken  # this and the action are only claims: a press can carry anything
+    action: str
+
+
+def button_data(token: CardToken, action: str) -> str:
+    """What a button carries: under 64 bytes, and nothing about the question."""
+    return f"{token}:{action}"
+
+
+def parse_button_data(data: str) -> tuple[CardToken, str]:
+    """Anything that `button_data` cannot have made gives a token that no card has."""
+    found = re.fullmatch(r"([\w-]{1,40}):([ -~]{1,20})", data, re.ASCII)
+    return (CardToken(found[1]), found[2]) if found else (NO_TOKEN, "")
+
+
+@dataclass(frozen=True)
+class Command:
+    sender: Sender
+    name: str  # lower case; empty for anything typed that is no command
+    argument: str = ""
+
+
+# The command that carries a pairing code, whatever a network calls it.
+PAIR = "pair"
+COMMANDS = {
+    "status": "What waits, live runs, and the connection's health",
+    "waiting": "Send the open questions again",
+    "runs": "Recent runs",
+    "mute": "Hold questions and news for an hour, or say how long: 30m, 2h, 1d",
+    "unmute": "End the mute",
+    "help": "What this bot does",
+}
+
+
+class Receiver(Protocol):
+    """Once a method returns, its work is stored: only then may the network be told so."""
+
+    def listening(self) -> None: ...
+
+    async def on_press(self, press: Press) -> None: ...
+
+    async def on_command(self, command: Command) -> None: ...
+
+
+@dataclass(frozen=True)
+class Invitation:
+    """How a person brings a pairing code to the bot."""
+
+    link: str  # for the QR code
+    steps: tuple[str, ...]  # printed a line each
+
+
+class Channel(Protocol):
+    """Every call raises ChannelError on failure."""
+
+    network: Network
+    title: str
+    command_prefix: str
+    room: int  # UTF-16 units of a card's body that fit one message, beside its head and foot
+    rates: tuple[Rate, ...]
+
+    async def check(self) -> str:
+        """Proves that the credentials work, and returns the bot's name."""
+
+    async def invite(self, code: str) -> Invitation: ...
+
+    async def listen(self, receiver: Receiver) -> None:
+        """Runs until cancelled or the connection fails."""
+
+    async def send(self, address: Address, page: Page, token: CardToken) -> MessageRef: ...
+
+    async def edit(
+        self, address: Address, message: MessageRef, page: Page, token: CardToken
+    ) -> None:
+        """An edit that changes nothing succeeds."""
+
+    async def toast(self, press: Press, words: str, *, counted: bool) -> None:
+        """Tells the presser alone how it went. When the press `counted`, the card tells it too."""
+
+    async def aclose(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Credential:
+    variable: str  # its name in the environment, and among saved values
+    prompt: str
+    clean: Callable[[str], str]  # finds it in what was pasted, or raises HaloError
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What it takes to connect a network. Its module is cheap to import."""
+
+    network: Network
+    title: str
+    guide: tuple[str, ...]  # how to get the credentials, printed a line each
+    credentials: tuple[Credential, ...]
+    url_variable: str
+    default_url: str
+    open: Callable[[Mapping[str, str], str], Channel]  # from credentials and the API's URL

@@ -1,0 +1,39 @@
+"""A chat is an account's private conversation with the bot. Pairing gives it to a person."""
+
+import hashlib
+from dataclasses import dataclass
+from enum import StrEnum
+
+from halo_bot.core.durations import MINUTE
+from halo_bot.core.ids import Account, Address, ChatId, Network, Person
+
+CODE_LIFE = 10.0 * MINUTE
+MOST_GUESSES = 5
+# No letters that look like digits, since some networks have the code typed. Twelve of these are
+# 60 bits.
+CODE_ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+CODE_LENGTH = 12
+_LOOK_ALIKES = str.maketrans("OIL", "011")
+
+
+class Level(StrEnum):
+    QUESTIONS = "questions"
+    MILESTONES = "milestones"
+
+
+@dataclass(frozen=True)
+class Chat:
+    id: ChatId
+    network: Network
+    address: Address
+    account: Account
+    name: str
+    person: Person | None  # None unless it is paired now
+    level: Level
+    paired_at: float | None
+
+
+def code_hash(typed: str) -> str:
+    """The same for a code however it is cased, spaced or quoted."""
+    code = "".join(filter(str.isalnum, typed)).upper().translate(_LOOK_ALIKES)
+    return hashlib.sha256(code.encode()).hexdigest()

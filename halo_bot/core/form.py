@@ -1,0 +1,81 @@
+"""How a form's options read: written out in the text, and on buttons."""
+
+from halo_bot.core import press, text
+from halo_bot.core.card import Button, Rows, Tone
+from halo_bot.core.press import Draft
+from halo_bot.core.question import Field, Picks
+
+SEND = "Send answers"
+TICK = "✓"
+# About what a narrow phone shows of a full-width button before it cuts the rest.
+LABEL_ROOM = 32
+
+
+def written_out(fields: tuple[Field, ...]) -> str:
+    sections = []
+    for index, field in enumerate(fields):
+        title = ": ".join(filter(None, (field.header, field.prompt)))
+        lines = [title + _how_many(field)]
+        for number, option in enumerate(field.options):
+            described = " — ".join(filter(None, (option.label, option.description)))
+            lines.append(f"  {_tag(fields, index, number)} {described}")
+        sections.append("\n".join(lines))
+    return "\n\n".join(sections)
+
+
+def buttons(fields: tuple[Field, ...], draft: Draft) -> Rows:
+    """Each field starts a new row, and short options share one."""
+    rows: list[tuple[Button, ...]] = []
+    for index, labels in enumerate(_labels(fields)):
+        picked = draft.picked(index)
+        row = tuple(
+            Button(
+                f"{TICK} {label}" if number in picked else label,
+                press.pick_action(index, number, picked=number not in picked),
+            )
+            for number, label in enumerate(labels)
+        )
+        fits = len(row) * (max(map(text.units, labels)) + len(TICK) + 1) <= LABEL_ROOM
+        rows.extend([row] if fits and len(row) <= 4 else [(button,) for button in row])
+    return (*rows, (Button(SEND, press.SUBMIT, Tone.YES),))
+
+
+def picked_labels(fields: tuple[Field, ...], picks: Picks) -> str:
+    return "; ".join(
+        ", ".join(labels[number] for number in picked) or "none"
+        for labels, picked in zip(_labels(fields), picks, strict=True)
+    )
+
+
+def _labels(fields: tuple[Field, ...]) -> list[list[str]]:
+    """Bare labels, unless one would be cut or could be mistaken: then all carry their number."""
+    bare = [[option.label for option in field.options] for field in fields]
+    every = [label for labels in bare for label in labels]
+    distinct = {" ".join(label.casefold().split()) for label in [*every, SEND]}
+    if len(distinct) == len(every) + 1 and all(map(_fits_a_button, every)):
+        return bare
+    return [
+        [
+            text.safe_line(f"{_tag(fields, index, number)} {label}", LABEL_ROOM)
+            for number, label in enumerate(labels)
+        ]
+        for index, labels in enumerate(bare)
+    ]
+
+
+def _fits_a_button(label: str) -> bool:
+    return bool(label) and label == text.safe_line(label, LABEL_ROOM) and label[0] not in "✓✔☑✅"
+
+
+def _tag(fields: tuple[Field, ...], index: int, number: int) -> str:
+    return f"{number + 1}." if len(fields) == 1 else f"{index + 1}.{number + 1}"
+
+
+def _how_many(field: Field) -> str:
+    if field.most == 1:
+        return ""
+    if field.least <= 1 and field.most >= len(field.options):
+        return " (pick any)"
+    if field.least == field.most:
+        return f" (pick {field.most})"
+    return f" (pick {field.least} to {field.most})"

@@ -1,0 +1,86 @@
+"""What a press does to one copy of a question.
+
+An action is a short string on a button. Each is absolute, so twice is the same as once.
+"""
+
+import re
+from dataclasses import dataclass, replace
+
+from halo_bot.core.question import Content, Field, Kind, Picks, Verdict
+
+APPROVE = "approve"
+CONFIRM = "confirm"
+BACK = "back"
+REJECT = "reject"
+SUBMIT = "submit"
+
+_PICK = re.compile(r"([+-])([0-9]{1,2})\.([0-9]{1,2})")
+
+
+def pick_action(field: int, option: int, *, picked: bool) -> str:
+    return f"{'+' if picked else '-'}{field}.{option}"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An answer in the making. Each copy has its own."""
+
+    confirming: bool = False
+    picks: Picks = ()
+
+    def picked(self, field: int) -> tuple[int, ...]:
+        return self.picks[field] if field < len(self.picks) else ()
+
+
+@dataclass(frozen=True)
+class Effect:
+    draft: Draft
+    verdict: Verdict | None = None
+    refusal: str = ""  # why the press did not count, in the bot's own words
+
+
+def press(content: Content, draft: Draft, action: str) -> Effect | None:
+    """The effect of an action on an open question, or None if no card of it has that action."""
+    if content.kind is Kind.APPROVAL:
+        return _press_approval(draft, action)
+    if content.kind is Kind.FORM:
+        return _press_form(content.fields, draft, action)
+    return None
+
+
+def _press_approval(draft: Draft, action: str) -> Effect | None:
+    if action in (APPROVE, BACK):
+        return Effect(Draft(confirming=action == APPROVE))
+    if action == REJECT:
+        return Effect(Draft(), Verdict.REJECT)
+    if action != CONFIRM:
+        return None
+    if not draft.confirming:
+        return Effect(draft, refusal="Nothing was approved. Press Approve first.")
+    return Effect(Draft(), Verdict.APPROVE)
+
+
+def _press_form(fields: tuple[Field, ...], draft: Draft, action: str) -> Effect | None:
+    picks = [draft.picked(index) for index in range(len(fields))]
+    if action == SUBMIT:
+        for number, (field, picked) in enumerate(zip(fields, picks, strict=True), 1):
+            if len(picked) < field.least:
+                count = "an option" if field.least == 1 else f"{field.least} options"
+                where = f" for question {number}" if len(fields) > 1 else ""
+                return Effect(draft, refusal=f"Pick {count}{where} first.")
+        return Effect(replace(draft, picks=tuple(picks)), Verdict.SUBMIT)
+
+    found = _PICK.fullmatch(action)
+    if not found:
+        return None
+    index, option = int(found[2]), int(found[3])
+    if index >= len(fields) or option >= len(fields[index].options):
+        return None
+    most = fields[index].most
+    chosen = set(picks[index]) - {option}
+    if found[1] == "+":
+        chosen = {option} if most == 1 else chosen | {option}
+    if len(chosen) > most:
+        return Effect(draft, refusal=f"Pick at most {most}.")
+    picks[index] = tuple(sorted(chosen))
+    return Effect(replace(draft, picks=tuple(picks)))

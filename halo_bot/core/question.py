@@ -1,0 +1,159 @@
+"""A question: what is asked, which never changes, and how far its answer has come."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from halo_bot.core.card import Line, line
+from halo_bot.core.ids import Origin, Person, QuestionId, Subject
+
+MOST_BYTES = 1_000_000
+MOST_OPTIONS = 60
+
+
+class Kind(StrEnum):
+    APPROVAL = "approval"
+    FORM = "form"
+    NOTICE = "notice"
+
+
+@dataclass(frozen=True)
+class Option:
+    label: str
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Field:
+    """One thing that a form asks. `least` and `most` bound the number of picks."""
+
+    header: str
+    prompt: str
+    options: tuple[Option, ...]
+    least: int = 1
+    most: int = 1
+
+
+@dataclass(frozen=True)
+class Content:
+    kind: Kind
+    asker: str
+    text: str
+    fields: tuple[Field, ...] = ()
+    note: Line = ()  # the bot's words on what an answer does, or on why there are no buttons
+    elsewhere: str = ""  # where else it can be answered, to follow "Answer it"
+
+    @property
+    def gist(self) -> str:
+        """Its start, for lists. It is not yet safe to show."""
+        return self.text.strip()[:2000] or " ".join(field.prompt for field in self.fields)
+
+    def as_notice(self, reason: str) -> "Content":
+        return replace(self, kind=Kind.NOTICE, note=line(reason))
+
+    def within_limits(self) -> "Content":
+        """Takes the buttons from a question that nobody could check on a phone."""
+        options = [option for field in self.fields for option in field.options]
+        texts = [
+            self.text,
+            *(field.header + field.prompt for field in self.fields),
+            *(option.label + option.description for option in options),
+        ]
+        if sum(len(text.encode("utf-8", "replace")) for text in texts) > MOST_BYTES:
+            return self.as_notice("It has no buttons, because it is over 1 MB.")
+        if len(options) > MOST_OPTIONS:
+            return self.as_notice(f"It has no buttons, because it has over {MOST_OPTIONS} options.")
+        return self
+
+
+class Verdict(StrEnum):
+    APPROVE = "approve"
+    REJECT = "reject"
+    SUBMIT = "submit"
+
+
+# For each field, the indexes of its picked options, ascending.
+Picks = tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True)
+class Vote:
+    person: Person
+    name: str  # as cards show it
+    via: str  # the network's title
+    verdict: Verdict
+    at: float
+    picks: Picks = ()
+
+
+class Outcome(StrEnum):
+    APPROVED = "Approved"
+    REJECTED = "Rejected"
+    ANSWERED = "Answered"
+    CANCELED = "Canceled"
+    EXPIRED = "Expired"
+    FAILED = "Failed"
+    REPLACED = "Replaced"
+
+
+OUTCOME_OF = {
+    Verdict.APPROVE: Outcome.APPROVED,
+    Verdict.REJECT: Outcome.REJECTED,
+    Verdict.SUBMIT: Outcome.ANSWERED,
+}
+
+
+@dataclass(frozen=True)
+class Ending:
+    outcome: Outcome
+    by: str = ""
+    where: str = ""
+    reason: str = ""  # in the bot's own words
+    ours: bool = False  # the answer that counted is the one decided here
+
+
+class State(StrEnum):
+    OPEN = "open"
+    DECIDED = "decided"  # an answer is chosen, and has certainly not left
+    SENDING = "sending"  # it may have left
+    SENT = "sent"  # the source holds an answer that the agent has not yet taken
+    CLOSED = "closed"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Changed by `life` alone."""
+
+    state: State = State.OPEN
+    votes: tuple[Vote, ...] = ()
+    decision: Vote | None = None
+    first_post_at: float | None = None
+    last_post_at: float | None = None
+    posted_as: str = ""  # the voter's name at the source
+    rival: Ending | None = None  # an answer from elsewhere that the source holds
+    overdue: bool = False
+    problem: str = ""
+    ending: Ending | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    id: QuestionId
+    origin: Origin
+    subject: Subject
+    version: str  # differs whenever the subject asks something else, or asks again
+    detail: str  # the source's own notes, which nothing else reads
+    content: Content
+    opened_at: float
+    quorum: int = 1
+    progress: Progress = Progress()
+
+    @property
+    def state(self) -> State:
+        return self.progress.state
+
+    @property
+    def needs_attention(self) -> bool:
+        """Whether a chat that has no copy of it yet should get one."""
+        if self.state is State.SENT:
+            return self.progress.rival is not None and self.progress.overdue
+        return self.state is not State.CLOSED
