@@ -1,0 +1,135 @@
+"""Chats, the people they are paired to, and pairing codes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Row, bindparam, delete, insert, select, update
+
+from halo_bot.core.channel import Sender
+from halo_bot.core.chat import CODE_LIFE, Chat, Level
+from halo_bot.core.ids import ChatId, Network, Person
+from halo_bot.store.bell import ChatDue
+from halo_bot.store.database import Tx
+from halo_bot.store.tables import chats, codes, people
+
+_BY_ID = select(chats).where(chats.c.id == bindparam("id"))
+_BY_SENDER = select(chats).where(
+    chats.c.network == bindparam("network"),
+    chats.c.address == bindparam("address"),
+    chats.c.account == bindparam("account"),
+)
+_OF_PERSON = select(chats).where(chats.c.person == bindparam("person")).order_by(chats.c.id)
+_MUTED_UNTIL = select(people.c.muted_until).where(people.c.name == bindparam("person"))
+
+
+def _chat(row: Row[Any]) -> Chat:
+    return Chat(
+        row.id,
+        row.network,
+        row.address,
+        row.account,
+        row.name,
+        row.person,
+        Level(row.level),
+        row.paired_at,
+    )
+
+
+def get(tx: Tx, chat_id: ChatId) -> Chat:
+    return _chat(tx.sql.execute(_BY_ID, {"id": chat_id}).one())
+
+
+def of_sender(tx: Tx, sender: Sender) -> Chat | None:
+    row = tx.sql.execute(_BY_SENDER, vars(sender)).first()
+    return _chat(row) if row else None
+
+
+def of_person(tx: Tx, person: Person) -> list[Chat]:
+    return [_chat(row) for row in tx.sql.execute(_OF_PERSON, {"person": person})]
+
+
+def on_network(tx: Tx, person: Person, network: Network) -> Chat | None:
+    return next((chat for chat in of_person(tx, person) if chat.network == network), None)
+
+
+def paired(tx: Tx) -> list[Chat]:
+    rows = tx.sql.execute(select(chats).where(chats.c.person.is_not(None)).order_by(chats.c.id))
+    return [_chat(row) for row in rows]
+
+
+def add(tx: Tx, sender: Sender) -> Chat:
+    """A chat that is not paired yet."""
+    new = insert(chats).values(**vars(sender), level=Level.MILESTONES, wrong_guesses=0)
+    return _chat(tx.sql.execute(new.returning(chats)).one())
+
+
+def _update(tx: Tx, chat_id: ChatId, **values: object) -> None:
+    tx.sql.execute(update(chats).where(chats.c.id == chat_id).values(values))
+
+
+def pair(tx: Tx, chat_id: ChatId, person: Person, name: str, level: Level) -> None:
+    _update(tx, chat_id, person=person, name=name, level=level, paired_at=tx.now, wrong_guesses=0)
+
+
+def unpair(tx: Tx, chat_id: ChatId) -> None:
+    _update(tx, chat_id, person=None, paired_at=None)
+
+
+def set_level(tx: Tx, chat_id: ChatId, level: Level) -> None:
+    _update(tx, chat_id, level=level)
+
+
+def wrong_guesses(tx: Tx, chat_id: ChatId) -> int:
+    count: int = tx.sql.execute(_BY_ID, {"id": chat_id}).one().wrong_guesses
+    return count
+
+
+def count_wrong_guess(tx: Tx, chat_id: ChatId) -> None:
+    _update(tx, chat_id, wrong_guesses=chats.c.wrong_guesses + 1)
+
+
+def muted_until(tx: Tx, person: Person) -> float | None:
+    """The end of this person's mute, while it lasts."""
+    until: float | None = tx.sql.scalar(_MUTED_UNTIL, {"person": person})
+    return until if until is not None and until > tx.now else None
+
+
+def set_mute(tx: Tx, person: Person, until: float | None) -> None:
+    tx.sql.execute(update(people).where(people.c.name == person).values(muted_until=until))
+    for chat in of_person(tx, person):
+        tx.ring(ChatDue(chat.id))
+
+
+@dataclass(frozen=True)
+class Code:
+    person: Person
+    expires_at: float
+    used_by: ChatId | None
+
+
+def issue_code(
+    tx: Tx, code_hash: str, network: Network, person: Person, life: float = CODE_LIFE
+) -> None:
+    """Ends this person's earlier code, and gives every account on the network new guesses."""
+    withdraw_code(tx, network, person)
+    tx.sql.execute(update(chats).where(chats.c.network == network).values(wrong_guesses=0))
+    tx.sql.execute(
+        insert(codes).values(
+            hash=code_hash, network=network, person=person, expires_at=tx.now + life
+        )
+    )
+
+
+def withdraw_code(tx: Tx, network: Network, person: Person, code_hash: str | None = None) -> None:
+    theirs = delete(codes).where(codes.c.network == network, codes.c.person == person)
+    tx.sql.execute(theirs.where(codes.c.hash == code_hash) if code_hash else theirs)
+
+
+def find_code(tx: Tx, code_hash: str, network: Network) -> Code | None:
+    query = select(codes).where(codes.c.hash == code_hash, codes.c.network == network)
+    row = tx.sql.execute(query).first()
+    return Code(row.person, row.expires_at, row.used_by) if row else None
+
+
+def use_code(tx: Tx, code_hash: str, chat_id: ChatId) -> None:
+    tx.sql.execute(update(codes).where(codes.c.hash == code_hash).values(used_by=chat_id))

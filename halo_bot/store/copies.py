@@ -1,0 +1,228 @@
+"""Copies: a question's card in one chat, sent or still to be sent.
+
+A copy is `due` while its message may differ from its card. Each change of the card raises
+`revision`, and a delivery settles only the revision that it showed.
+"""
+
+import json
+import secrets
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Row, and_, bindparam, case, delete, func, insert, or_, select, update
+
+from halo_bot.core.ids import CardToken, ChatId, MessageRef, Person, QuestionId
+from halo_bot.core.press import Draft
+from halo_bot.core.question_card import Occasion
+from halo_bot.store.bell import ChatDue
+from halo_bot.store.codec import Codec
+from halo_bot.store.database import Tx
+from halo_bot.store.outbox import Due
+from halo_bot.store.tables import copies, questions, recipients
+
+# A network can deliver a whole batch of presses again, and its batches hold up to 100.
+PRESSES_REMEMBERED = 100
+
+
+class Phase(StrEnum):
+    QUEUED = "queued"
+    SENDING = "sending"
+    SHOWN = "shown"
+    UNCONFIRMED = "unconfirmed"  # it may be in the chat; a press on it would tell
+    GONE = "gone"  # no longer kept up to date
+
+
+@dataclass(frozen=True)
+class Copy:
+    token: CardToken
+    question_id: QuestionId
+    chat_id: ChatId
+    person: Person
+    occasion: Occasion
+    stands_in_for: str
+    phase: Phase
+    pages_sent: int
+    message: MessageRef | None
+    draft: Draft
+    presses: tuple[str, ...]
+    due: Due | None
+    revision: int
+
+
+_DRAFT = Codec(Draft)
+_NO_DRAFT = _DRAFT.dump(Draft())
+_COPIES = select(copies, recipients.c.stands_in_for).join(
+    recipients,
+    and_(recipients.c.question_id == copies.c.question_id, recipients.c.person == copies.c.person),
+)
+_BY_TOKEN = _COPIES.where(copies.c.token == bindparam("token"))
+_FIRST_DUE = (
+    _COPIES.where(
+        copies.c.chat_id == bindparam("chat_id"),
+        copies.c.due.is_not(None),
+        case(
+            (copies.c.phase == Phase.SHOWN, bindparam("edits")),
+            (copies.c.occasion == Occasion.REQUESTED, bindparam("requested")),
+            else_=bindparam("others"),
+        )
+        == 1,
+    )
+    .order_by(copies.c.due, copies.c.question_id)
+    .limit(1)
+)
+_INSERT = insert(copies)
+_UPDATE = update(copies).where(copies.c.token == bindparam("the_token"))
+_SETTLE = _UPDATE.values(
+    due=case((copies.c.revision == bindparam("shown"), None), else_=copies.c.due)
+)
+_KEPT = or_(*(copies.c.phase == phase for phase in (Phase.QUEUED, Phase.SENDING, Phase.SHOWN)))
+_STALE = {"revision": copies.c.revision + 1, "due": func.coalesce(copies.c.due, int(Due.QUESTION))}
+_OUTDATE = (
+    update(copies)
+    .where(copies.c.question_id == bindparam("question"), _KEPT)
+    .values(_STALE)
+    .returning(copies.c.chat_id)
+)
+
+
+def _copy(row: Row[Any]) -> Copy:
+    return Copy(
+        token=row.token,
+        question_id=row.question_id,
+        chat_id=row.chat_id,
+        person=row.person,
+        occasion=Occasion(row.occasion),
+        stands_in_for=row.stands_in_for,
+        phase=Phase(row.phase),
+        pages_sent=row.pages_sent,
+        message=row.message,
+        draft=_DRAFT.load(row.draft),
+        presses=tuple(json.loads(row.presses)),
+        due=None if row.due is None else Due(row.due),
+        revision=row.revision,
+    )
+
+
+def by_token(tx: Tx, token: CardToken) -> Copy | None:
+    row = tx.sql.execute(_BY_TOKEN, {"token": token}).first()
+    return _copy(row) if row else None
+
+
+def first_due(
+    tx: Tx, chat_id: ChatId, *, edits: bool, requested: bool, others: bool
+) -> Copy | None:
+    """The most urgent of: edits, sends that the person asked for, and other sends."""
+    kinds = {"edits": int(edits), "requested": int(requested), "others": int(others)}
+    row = tx.sql.execute(_FIRST_DUE, {"chat_id": chat_id, **kinds}).first()
+    return _copy(row) if row else None
+
+
+def waiting_chats(tx: Tx) -> set[ChatId]:
+    return set(tx.sql.scalars(select(copies.c.chat_id).where(copies.c.due.is_not(None)).distinct()))
+
+
+def queue(
+    tx: Tx,
+    question_id: QuestionId,
+    chat_id: ChatId,
+    person: Person,
+    occasion: Occasion = Occasion.FIRST,
+    pages_sent: int = 0,
+) -> None:
+    row = {
+        "token": secrets.token_urlsafe(16),
+        "question_id": question_id,
+        "chat_id": chat_id,
+        "person": person,
+        "occasion": occasion,
+        "phase": Phase.QUEUED,
+        "pages_sent": pages_sent,
+        "draft": _NO_DRAFT,
+        "presses": "[]",
+        "due": int(Due.QUESTION),
+        "revision": 0,
+    }
+    tx.sql.execute(_INSERT, row)
+    tx.ring(ChatDue(chat_id))
+
+
+def _in_chat(tx: Tx, question_id: QuestionId, chat_id: ChatId) -> list[Copy]:
+    query = _COPIES.where(copies.c.question_id == question_id, copies.c.chat_id == chat_id, _KEPT)
+    return [_copy(row) for row in tx.sql.execute(query)]
+
+
+def ensure(tx: Tx, question_id: QuestionId, chat_id: ChatId, person: Person) -> None:
+    """Queues a copy unless the chat has one."""
+    if not any(copy.person == person for copy in _in_chat(tx, question_id, chat_id)):
+        queue(tx, question_id, chat_id, person)
+
+
+def queue_again(
+    tx: Tx, question_id: QuestionId, chat_id: ChatId, person: Person, occasion: Occasion
+) -> None:
+    """Queues one more copy. One that has not left yet serves instead."""
+    unsent = [copy for copy in _in_chat(tx, question_id, chat_id) if copy.phase is Phase.QUEUED]
+    if not unsent:
+        queue(tx, question_id, chat_id, person, occasion)
+    elif occasion is Occasion.REQUESTED:
+        _update(tx, unsent[0], occasion=occasion)
+        tx.ring(ChatDue(chat_id))
+
+
+def outdate(tx: Tx, question_id: QuestionId) -> None:
+    for chat_id in tx.sql.scalars(_OUTDATE, {"question": question_id}):
+        tx.ring(ChatDue(chat_id))
+
+
+def outdate_chat(tx: Tx, chat_id: ChatId) -> None:
+    live = select(questions.c.id).where(questions.c.closed_at.is_(None))
+    stale = update(copies).where(copies.c.chat_id == chat_id, copies.c.question_id.in_(live), _KEPT)
+    tx.sql.execute(stale.values(_STALE))
+    tx.ring(ChatDue(chat_id))
+
+
+def clear_drafts(tx: Tx, question_id: QuestionId) -> None:
+    theirs = update(copies).where(copies.c.question_id == question_id)
+    tx.sql.execute(theirs.values(draft=_NO_DRAFT))
+
+
+def _update(tx: Tx, copy: Copy, **values: object) -> None:
+    tx.sql.execute(_UPDATE, {"the_token": copy.token, **values})
+
+
+def pressed(tx: Tx, copy: Copy, press_id: str, message: MessageRef, draft: Draft) -> None:
+    """A press proves where the copy is, and earns it the next edit."""
+    _update(
+        tx,
+        copy,
+        phase=Phase.SHOWN,
+        message=message,
+        draft=_DRAFT.dump(draft),
+        presses=json.dumps([*copy.presses, press_id][-PRESSES_REMEMBERED:]),
+        due=int(Due.FEEDBACK),
+        revision=copy.revision + 1,
+    )
+    tx.ring(ChatDue(copy.chat_id))
+
+
+def sending(tx: Tx, copy: Copy) -> None:
+    _update(tx, copy, phase=Phase.SENDING)
+
+
+def requeue(tx: Tx, copy: Copy, pages_sent: int) -> None:
+    """Its buttons have certainly not left, so its token is still fresh."""
+    _update(tx, copy, phase=Phase.QUEUED, pages_sent=pages_sent)
+
+
+def shown(tx: Tx, copy: Copy, message: MessageRef) -> None:
+    values = {"phase": Phase.SHOWN, "message": message}
+    tx.sql.execute(_SETTLE, {"the_token": copy.token, "shown": copy.revision, **values})
+
+
+def retire(tx: Tx, copy: Copy, phase: Phase) -> None:
+    _update(tx, copy, phase=phase, due=None)
+
+
+def remove(tx: Tx, copy: Copy) -> None:
+    tx.sql.execute(delete(copies).where(copies.c.token == copy.token))

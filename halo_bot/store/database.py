@@ -1,0 +1,115 @@
+"""Runs transactions: each is one plain function, and they run one at a time in a worker thread."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from halo_bot.core.errors import HaloError
+from halo_bot.store.bell import Anything, Bell, Ring
+from halo_bot.store.migrate import migrate
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class DatabaseError(HaloError):
+    pass
+
+
+class Lock(Protocol):
+    """Held by the one process that leads."""
+
+    async def try_acquire(self) -> bool: ...
+
+    async def lost(self) -> None:
+        """Returns if the lock can no longer be counted on."""
+
+    async def release(self) -> None: ...
+
+
+class Backend(Protocol):
+    """What differs between databases. `begin`, `announce` and `close` run in the worker thread."""
+
+    name: str  # for people; it holds no password
+
+    def begin(self) -> AbstractContextManager[Connection]:
+        """A transaction that excludes every other, in any process."""
+
+    def announce(self, connection: Connection) -> None:
+        """Tells other processes, at commit, that something has changed."""
+
+    def changes(self, worker: ThreadPoolExecutor) -> AsyncIterator[None]:
+        """Yields after other processes' announcements."""
+
+    def leader_lock(self) -> Lock: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass
+class Tx:
+    sql: Connection
+    now: float
+    rings: dict[Ring, None] = field(default_factory=dict)
+
+    def ring(self, ring: Ring) -> None:
+        self.rings[ring] = None
+
+
+class Database:
+    def __init__(self, backend: Backend, now: Callable[[], float]) -> None:
+        self.name = backend.name
+        self.bell = Bell()
+        self.leader_lock = backend.leader_lock
+        self._backend = backend
+        self._now = now
+        self._loop = asyncio.get_running_loop()
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="halo-database")
+
+    async def run(
+        self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Commits what `work` does, or none of it. It must make no network call."""
+
+        def transact() -> T:
+            try:
+                with self._backend.begin() as connection:
+                    tx = Tx(connection, self._now())
+                    result = work(tx, *args, **kwargs)
+                    if tx.rings:
+                        self._backend.announce(connection)
+            except DBAPIError as error:
+                cause = str(error.orig).strip().partition("\n")[0]
+                raise DatabaseError(f"The database {self.name} failed: {cause}") from None
+            if tx.rings:
+                # From this thread, so that it rings even if the caller was cancelled meanwhile.
+                self._loop.call_soon_threadsafe(self.bell.ring, *tx.rings)
+            return result
+
+        return await self._loop.run_in_executor(self._worker, transact)
+
+    async def watch(self) -> None:
+        """Rings for other processes' writes, until cancelled."""
+        async for _ in self._backend.changes(self._worker):
+            self.bell.ring(Anything())
+
+    async def aclose(self) -> None:
+        await self._loop.run_in_executor(self._worker, self._backend.close)
+        self._worker.shutdown()
+
+
+@asynccontextmanager
+async def open_database(backend: Backend, now: Callable[[], float]) -> AsyncIterator[Database]:
+    """The database, migrated to this release's schema."""
+    database = Database(backend, now)
+    try:
+        await database.run(lambda tx: migrate(tx.sql, backend.name))
+        yield database
+    finally:
+        await database.aclose()

@@ -1,0 +1,25 @@
+"""How each part of the leading process fares, for other processes to read."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import delete, insert, select
+
+from halo_bot.store.database import Tx
+from halo_bot.store.tables import health
+
+
+@dataclass(frozen=True)
+class Condition:
+    problem: str  # empty when all is well
+    since: float
+
+
+def load(tx: Tx) -> dict[str, Condition]:
+    rows = tx.sql.execute(select(health).order_by(health.c.part))
+    return {row.part: Condition(row.problem, row.since) for row in rows}
+
+
+def save(tx: Tx, parts: dict[str, Condition]) -> None:
+    tx.sql.execute(delete(health))
+    if parts:
+        tx.sql.execute(insert(health), [{"part": p, **vars(c)} for p, c in parts.items()])

@@ -1,0 +1,33 @@
+"""Brings a database to this release's schema."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, column, inspect, select, table
+
+from halo_bot.core.errors import HaloError
+
+VERSION_TABLE = "halo_alembic_version"
+# Named here so that an up-to-date database does not pay for importing Alembic.
+HEAD = "0001"
+SCRIPTS = Path(__file__).with_name("migrations")
+
+
+def migrate(connection: Connection, name: str) -> None:
+    """Runs inside the caller's exclusive transaction, so it happens once, whole or not at all."""
+    current = None
+    if inspect(connection).has_table(VERSION_TABLE):
+        current = connection.scalar(select(column("version_num")).select_from(table(VERSION_TABLE)))
+    if current == HEAD:
+        return
+    if current is not None and current > HEAD:
+        raise HaloError(
+            f"The database {name} was written by a newer release of halo-bot, and was left "
+            "untouched. Upgrade halo-bot."
+        )
+
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
+    command.upgrade(config, HEAD)

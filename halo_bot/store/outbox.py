@@ -1,0 +1,69 @@
+"""Replies and news that wait to be sent. Unlike a question's copies, they are never edited."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from sqlalchemy import bindparam, delete, insert, select, update
+
+from halo_bot.core.card import Card
+from halo_bot.core.ids import ChatId
+from halo_bot.store.bell import ChatDue
+from halo_bot.store.codec import Codec
+from halo_bot.store.database import Tx
+from halo_bot.store.tables import outbox
+
+
+class Due(IntEnum):
+    """A chat's work is done in this order."""
+
+    FEEDBACK = 0
+    QUESTION = 1
+    NEWS = 2
+
+
+@dataclass(frozen=True)
+class Letter:
+    id: int
+    card: Card
+    due: Due
+    pages_sent: int
+
+
+_CARD = Codec(Card)
+_FIRST = (
+    select(outbox)
+    .where(outbox.c.chat_id == bindparam("chat_id"))
+    .order_by(outbox.c.due, outbox.c.id)
+    .limit(1)
+)
+
+
+def add(tx: Tx, chat_id: ChatId, card: Card, due: Due = Due.FEEDBACK) -> int:
+    tx.ring(ChatDue(chat_id))
+    new = insert(outbox).values(
+        chat_id=chat_id, card=_CARD.dump(card), due=due, pages_sent=0, created_at=tx.now
+    )
+    letter_id: int = tx.sql.execute(new.returning(outbox.c.id)).scalar_one()
+    return letter_id
+
+
+def first(tx: Tx, chat_id: ChatId) -> Letter | None:
+    row = tx.sql.execute(_FIRST, {"chat_id": chat_id}).first()
+    return Letter(row.id, _CARD.load(row.card), Due(row.due), row.pages_sent) if row else None
+
+
+def page_sent(tx: Tx, letter: Letter) -> None:
+    pages = letter.pages_sent + 1
+    tx.sql.execute(update(outbox).where(outbox.c.id == letter.id).values(pages_sent=pages))
+
+
+def remove(tx: Tx, letter_id: int) -> None:
+    tx.sql.execute(delete(outbox).where(outbox.c.id == letter_id))
+
+
+def clear(tx: Tx, chat_id: ChatId) -> None:
+    tx.sql.execute(delete(outbox).where(outbox.c.chat_id == chat_id))
+
+
+def waiting_chats(tx: Tx) -> set[ChatId]:
+    return set(tx.sql.scalars(select(outbox.c.chat_id).distinct()))

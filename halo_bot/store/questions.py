@@ -1,0 +1,178 @@
+"""Questions and their recipients. A change here also makes the copies that show it due."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import Row, bindparam, insert, select, update
+
+from halo_bot.core.ids import Origin, Person, QuestionId, Subject
+from halo_bot.core.question import Content, Progress, Question, State
+from halo_bot.core.question_card import Occasion, standing
+from halo_bot.store import chats, copies
+from halo_bot.store.bell import Moved
+from halo_bot.store.codec import Codec
+from halo_bot.store.database import Tx
+from halo_bot.store.tables import questions, recipients
+
+_CONTENT = Codec(Content)
+_PROGRESS = Codec(Progress)
+_LIVE = questions.c.closed_at.is_(None)
+_BY_ID = select(questions).where(questions.c.id == bindparam("id"))
+_BY_SUBJECT = select(questions).where(
+    questions.c.origin == bindparam("origin"), questions.c.subject == bindparam("subject"), _LIVE
+)
+_INSERT = insert(questions).returning(questions.c.id)
+_ADVANCE = update(questions).where(
+    questions.c.id == bindparam("the_id"), questions.c.state == bindparam("was")
+)
+_RECIPIENTS = select(recipients).where(recipients.c.question_id == bindparam("id"))
+_ADD_RECIPIENT = insert(recipients)
+
+
+def _question(row: Row[Any]) -> Question:
+    return Question(
+        id=row.id,
+        origin=row.origin,
+        subject=row.subject,
+        version=row.version,
+        detail=row.detail,
+        content=_CONTENT.load(row.content),
+        opened_at=row.opened_at,
+        quorum=row.quorum,
+        progress=_PROGRESS.load(row.progress),
+    )
+
+
+def get(tx: Tx, question_id: QuestionId) -> Question:
+    return _question(tx.sql.execute(_BY_ID, {"id": question_id}).one())
+
+
+def live(tx: Tx, origin: Origin, subject: Subject) -> Question | None:
+    """The subject's question that is not closed. There is at most one."""
+    row = tx.sql.execute(_BY_SUBJECT, {"origin": origin, "subject": subject}).first()
+    return _question(row) if row else None
+
+
+def live_for(tx: Tx, person: Person) -> list[Question]:
+    """Oldest first."""
+    rows = tx.sql.execute(select(questions).where(_LIVE, _addressed_to(person)))
+    return sorted(map(_question, rows), key=lambda question: question.id)
+
+
+def live_outside(tx: Tx, origins: set[Origin]) -> list[Question]:
+    query = select(questions).where(_LIVE, questions.c.origin.not_in(origins))
+    return [_question(row) for row in tx.sql.execute(query)]
+
+
+def _addressed_to(person: Person) -> Any:
+    # A subquery, not a join, so that the few live questions drive the search and not the
+    # person's whole history.
+    theirs = recipients.c.question_id == questions.c.id, recipients.c.person == person
+    return select(recipients.c.person).where(*theirs).exists()
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a full read is compared with."""
+
+    id: QuestionId
+    version: str
+    state: State
+    reminders: int
+
+
+def briefs(tx: Tx, person: Person, origin: Origin) -> dict[Subject, Brief]:
+    columns = questions.c.subject, questions.c.id, questions.c.version, questions.c.state
+    query = (
+        select(*columns, recipients.c.reminders)
+        .join(recipients)
+        .where(questions.c.origin == origin, _LIVE, recipients.c.person == person)
+    )
+    return {
+        subject: Brief(question_id, version, State(state), reminders)
+        for subject, question_id, version, state, reminders in tx.sql.execute(query)
+    }
+
+
+def add(
+    tx: Tx,
+    origin: Origin,
+    subject: Subject,
+    version: str,
+    detail: str,
+    content: Content,
+    quorum: int = 1,
+) -> Question:
+    content = content.within_limits()
+    row = {
+        "origin": origin,
+        "subject": subject,
+        "version": version,
+        "detail": detail,
+        "content": _CONTENT.dump(content),
+        "quorum": quorum,
+        "opened_at": tx.now,
+        "state": State.OPEN,
+        "progress": _PROGRESS.dump(Progress()),
+    }
+    question_id = tx.sql.execute(_INSERT, row).scalar_one()
+    return Question(question_id, origin, subject, version, detail, content, tx.now, quorum)
+
+
+@dataclass(frozen=True)
+class Recipient:
+    person: Person
+    known_as: str = ""  # their name at the source
+    stands_in_for: str = ""
+    reminders: int = 0
+
+
+def recipients_of(tx: Tx, question_id: QuestionId) -> dict[Person, Recipient]:
+    return {
+        row.person: Recipient(row.person, row.known_as, row.stands_in_for, row.reminders)
+        for row in tx.sql.execute(_RECIPIENTS, {"id": question_id})
+    }
+
+
+def add_recipient(tx: Tx, question_id: QuestionId, recipient: Recipient) -> None:
+    tx.sql.execute(_ADD_RECIPIENT, {"question_id": question_id, **vars(recipient)})
+    for chat in chats.of_person(tx, recipient.person):
+        copies.queue(tx, question_id, chat.id, recipient.person)
+
+
+def remind(tx: Tx, question_id: QuestionId, person: Person, reminders: int) -> None:
+    """Raises the person's count of reminders, and sends the question again: once, by any count."""
+    theirs = recipients.c.question_id == question_id, recipients.c.person == person
+    tx.sql.execute(update(recipients).where(*theirs).values(reminders=reminders))
+    for chat in chats.of_person(tx, person):
+        copies.queue_again(tx, question_id, chat.id, person, Occasion.REMINDER)
+
+
+def advance(tx: Tx, question: Question, progress: Progress) -> Question:
+    """Stores new progress if the question is still in the state it was read in.
+
+    Returns the question as it now is, whoever won.
+    """
+    if progress == question.progress:
+        return question
+    values = {
+        "state": progress.state,
+        "progress": _PROGRESS.dump(progress),
+        "closed_at": tx.now if progress.state is State.CLOSED else None,
+    }
+    if not tx.sql.execute(
+        _ADVANCE, {"the_id": question.id, "was": question.state, **values}
+    ).rowcount:
+        return get(tx, question.id)
+
+    moved = replace(question, progress=progress)
+    if standing(moved) != standing(question):
+        copies.outdate(tx, question.id)
+        tx.ring(Moved(question.id))
+    if moved.state is State.OPEN and question.state is not State.OPEN:
+        copies.clear_drafts(tx, question.id)
+    if moved.needs_attention and not question.needs_attention:
+        for person in recipients_of(tx, question.id):
+            for chat in chats.of_person(tx, person):
+                copies.ensure(tx, question.id, chat.id, person)
+    return moved

@@ -1,0 +1,86 @@
+"""SQLite: one file, for the processes of one machine."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlalchemy import URL, Connection, NullPool, create_engine
+
+LOOK_EVERY = 0.5
+
+
+class Sqlite:
+    def __init__(self, path: Path) -> None:
+        self.name = str(path)
+        self._path = path
+
+    @cached_property
+    def _connection(self) -> Connection:
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self._path.exists():
+            self._path.touch(mode=0o600)
+        engine = create_engine(
+            URL.create("sqlite", database=self.name),
+            poolclass=NullPool,
+            hide_parameters=True,
+            # With no isolation level the driver leaves BEGIN to us.
+            connect_args={"timeout": 15, "isolation_level": None},
+        )
+        connection = engine.connect()
+        # Two processes that switch a new file to WAL at once fail instead of waiting.
+        with FileLock(f"{self._path}.setup"), connection.begin():
+            for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+                connection.exec_driver_sql(f"PRAGMA {pragma}")
+        return connection
+
+    @contextmanager
+    def begin(self) -> Iterator[Connection]:
+        with self._connection.begin():
+            self._connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield self._connection
+
+    def announce(self, connection: Connection) -> None:
+        """Every commit moves `data_version`, which is announcement enough."""
+
+    async def changes(self, worker: ThreadPoolExecutor) -> AsyncIterator[None]:
+        seen = None
+        while True:
+            version = await asyncio.wrap_future(worker.submit(self._data_version))
+            if version != seen:
+                seen = version
+                yield
+            await asyncio.sleep(LOOK_EVERY)
+
+    def _data_version(self) -> object:
+        """Moves only when another connection commits, and this process has just the one."""
+        with self._connection.begin():
+            return self._connection.exec_driver_sql("PRAGMA data_version").scalar()
+
+    def leader_lock(self) -> "_FileLock":
+        return _FileLock(FileLock(f"{self._path}.leader", thread_local=False))
+
+    def close(self) -> None:
+        if "_connection" in vars(self):
+            self._connection.close()
+
+
+class _FileLock:
+    def __init__(self, lock: FileLock) -> None:
+        self._lock = lock
+
+    async def try_acquire(self) -> bool:
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            return False
+        return True
+
+    async def lost(self) -> None:
+        await asyncio.Event().wait()  # it lasts as long as the process
+
+    async def release(self) -> None:
+        self._lock.release()

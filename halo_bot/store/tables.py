@@ -1,0 +1,163 @@
+"""The schema. Every name starts with `halo_`, since the database may be shared.
+
+Times are seconds since the epoch. Agents' text is stored only inside ASCII JSON, so no NUL or
+broken Unicode reaches the database.
+"""
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+
+metadata = MetaData()
+
+people = Table(
+    "halo_people",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("muted_until", Double),
+)
+
+secrets = Table(
+    "halo_secrets",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("sealed", Text, nullable=False),
+)
+
+chats = Table(
+    "halo_chats",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("network", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("account", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("person", Text, ForeignKey(people.c.name)),
+    Column("level", Text, nullable=False),
+    Column("paired_at", Double),
+    Column("wrong_guesses", Integer, nullable=False),
+    UniqueConstraint("network", "address", name="halo_chats_address"),
+    Index("halo_chats_person", "person", "network", unique=True),
+)
+
+codes = Table(
+    "halo_codes",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("network", Text, nullable=False),
+    Column("person", Text, ForeignKey(people.c.name), nullable=False),
+    Column("expires_at", Double, nullable=False),
+    Column("used_by", Integer, ForeignKey(chats.c.id)),
+)
+
+questions = Table(
+    "halo_questions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("origin", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("quorum", Integer, nullable=False),
+    Column("opened_at", Double, nullable=False),
+    Column("closed_at", Double),
+    Column("progress", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("content", Text, nullable=False),
+    Index(
+        "halo_questions_live",
+        "origin",
+        "subject",
+        unique=True,
+        sqlite_where=text("closed_at IS NULL"),
+        postgresql_where=text("closed_at IS NULL"),
+    ),
+    sqlite_autoincrement=True,
+)
+
+recipients = Table(
+    "halo_recipients",
+    metadata,
+    Column(
+        "question_id", Integer, ForeignKey(questions.c.id, ondelete="CASCADE"), primary_key=True
+    ),
+    Column("person", Text, ForeignKey(people.c.name), primary_key=True),
+    Column("known_as", Text, nullable=False),
+    Column("stands_in_for", Text, nullable=False),
+    Column("reminders", Integer, nullable=False),
+)
+
+copies = Table(
+    "halo_copies",
+    metadata,
+    Column("token", Text, primary_key=True),
+    Column("question_id", Integer, ForeignKey(questions.c.id, ondelete="CASCADE"), nullable=False),
+    Column("chat_id", Integer, ForeignKey(chats.c.id), nullable=False),
+    Column("person", Text, ForeignKey(people.c.name), nullable=False),
+    Column("occasion", Text, nullable=False),
+    Column("phase", Text, nullable=False),
+    Column("pages_sent", Integer, nullable=False),
+    Column("message", Text),
+    Column("draft", Text, nullable=False),
+    Column("presses", Text, nullable=False),
+    Column("due", Integer),
+    Column("revision", Integer, nullable=False),
+    Index("halo_copies_question", "question_id"),
+    Index(
+        "halo_copies_due",
+        "chat_id",
+        "due",
+        "question_id",
+        sqlite_where=text("due IS NOT NULL"),
+        postgresql_where=text("due IS NOT NULL"),
+    ),
+)
+
+outbox = Table(
+    "halo_outbox",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("chat_id", Integer, ForeignKey(chats.c.id), nullable=False),
+    Column("due", Integer, nullable=False),
+    Column("pages_sent", Integer, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("card", Text, nullable=False),
+    Index("halo_outbox_due", "chat_id", "due", "id"),
+    sqlite_autoincrement=True,
+)
+
+follows = Table(
+    "halo_follows",
+    metadata,
+    Column("person", Text, ForeignKey(people.c.name), primary_key=True),
+    Column("origin", Text, primary_key=True),
+    Column("since", Double, nullable=False),
+    Column("cursor", Text, nullable=False),
+    Column("caught_up", Boolean, nullable=False),
+)
+
+news = Table(
+    "halo_news",
+    metadata,
+    Column("person", Text, ForeignKey(people.c.name), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+)
+
+health = Table(
+    "halo_health",
+    metadata,
+    Column("part", Text, primary_key=True),
+    Column("problem", Text, nullable=False),
+    Column("since", Double, nullable=False),
+)
