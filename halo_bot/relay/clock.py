@@ -1,0 +1,26 @@
+import asyncio
+import time
+from contextlib import suppress
+
+
+class Clock:
+    """All the time that the relay knows, so that a test can let hours pass."""
+
+    def now(self) -> float:
+        """For times that are stored."""
+        return time.time()
+
+    def steady(self) -> float:
+        """For lengths of time within one process. It never goes back."""
+        return time.monotonic()
+
+    async def sleep(self, seconds: float, wake: asyncio.Event | None = None) -> None:
+        """Ends early if `wake` is set."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await (wake or asyncio.Event()).wait()
+
+
+def backoff(failures: int, longest: float = 15.0) -> float:
+    """A quarter of a second after the first failure, and twice as long after each further one."""
+    return min(longest, 0.25 * (1 << min(failures - 1, 20)))

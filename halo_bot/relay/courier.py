@@ -1,0 +1,108 @@
+"""The courier makes every copy show its current card. It alone sends, paces and retries.
+
+Each chat has a lane of its own, so a slow chat holds up no other.
+"""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Mapping
+from typing import NoReturn
+
+from halo_bot.core.card import Page, paginate
+from halo_bot.core.channel import Call, Channel, ChannelError, Fault
+from halo_bot.core.chat import Chat
+from halo_bot.core.ids import ChatId, Network
+from halo_bot.relay import errands
+from halo_bot.relay.clock import backoff
+from halo_bot.relay.context import Context
+from halo_bot.relay.errands import Errand
+from halo_bot.relay.lanes import Lanes
+from halo_bot.relay.pacer import Pacer
+from halo_bot.store.bell import Anything, ChatDue, Ring
+
+log = logging.getLogger(__name__)
+# Past this many characters, making a text safe would hold up the event loop.
+LONG_TEXT = 20_000
+
+
+def delivery_part(title: str, chat: Chat) -> str:
+    return f"{title} chat of {chat.person}"
+
+
+class Courier:
+    def __init__(self, context: Context, channels: Mapping[Network, Channel], *, relaying: bool):
+        self._context = context
+        self._channels = channels
+        self._relaying = relaying
+        self._pacers = {network: Pacer(channel.rates) for network, channel in channels.items()}
+        self._lanes = Lanes(self._serve, context.group, context.clock)
+        self._failures: Counter[ChatId] = Counter()
+
+    async def run(self) -> NoReturn:
+        database = self._context.database
+        with database.bell.expecting(Anything()) as changed:
+            while True:
+                changed.clear()
+                for chat_id in await database.run(errands.waiting_chats):
+                    self._lanes.nudge(chat_id)
+                self._context.health.report("Courier")
+                await changed.wait()
+
+    def on_ring(self, ring: Ring) -> None:
+        if isinstance(ring, ChatDue):
+            self._lanes.nudge(ring.chat)
+
+    def _delay(self, chat: Chat, call: Call) -> float | None:
+        pacer = self._pacers.get(chat.network)
+        return pacer.delay(chat.id, call, self._context.clock.steady()) if pacer else None
+
+    async def _serve(self, chat_id: ChatId) -> float | None:
+        """Makes at most one call to the network, so that each turn goes to what is most urgent."""
+        database, clock = self._context.database, self._context.clock
+        errand = await database.run(errands.claim, chat_id, self._delay, relaying=self._relaying)
+        if not isinstance(errand, Errand):
+            return errand
+        try:
+            await self._deliver(errand)
+        except ChannelError as error:
+            await database.run(errand.failed, error)
+            if error.fault in (Fault.GONE, Fault.REFUSED):
+                log.warning("The network did not take %s: %s", errand.name, error)
+                return 0
+            self._report(errand.chat, str(error))
+            self._failures[chat_id] += 1
+            await clock.sleep(error.retry_after or backoff(self._failures[chat_id]))
+        else:
+            self._report(errand.chat, "")
+            del self._failures[chat_id]
+        return 0
+
+    async def _deliver(self, errand: Errand) -> None:
+        chat, clock = errand.chat, self._context.clock
+        channel = self._channels[chat.network]
+        pages = await _pages(errand, channel.room)
+        call = Call.SEND if errand.message is None else Call.EDIT
+        if wait := self._pacers[chat.network].reserve(chat.id, call, clock.steady()):
+            await clock.sleep(wait)
+
+        if errand.message is None:
+            page = pages[min(errand.pages_sent, len(pages) - 1)]
+            message = await channel.send(chat.address, page, errand.token)
+        else:
+            page, message = pages[-1], errand.message
+            await channel.edit(chat.address, message, page, errand.token)
+        log.debug("%s: %s of %s", channel.title, call, errand.name)
+        await self._context.database.run(errand.done, message, last=page is pages[-1])
+
+    def _report(self, chat: Chat, problem: str) -> None:
+        if chat.person:
+            title = self._channels[chat.network].title
+            self._context.health.report(delivery_part(title, chat), problem)
+
+
+async def _pages(errand: Errand, room: int) -> list[Page]:
+    card = errand.card
+    if len(card.body) > LONG_TEXT:
+        return await asyncio.to_thread(paginate, card, room, errand.name)
+    return paginate(card, room, errand.name)

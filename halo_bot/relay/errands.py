@@ -1,0 +1,175 @@
+"""The courier's transactions: what a chat needs next, and what came of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from halo_bot.core.card import Card, foreign, line
+from halo_bot.core.channel import NO_TOKEN, Call, ChannelError, Fault
+from halo_bot.core.chat import Chat
+from halo_bot.core.ids import CardToken, ChatId, MessageRef
+from halo_bot.core.question import Question
+from halo_bot.core.question_card import Occasion, View, question_card
+from halo_bot.store import chats, copies, outbox, questions
+from halo_bot.store.copies import Copy, Phase
+from halo_bot.store.database import Tx
+from halo_bot.store.outbox import Due, Letter
+
+
+@dataclass(frozen=True)
+class LetterErrand:
+    """Sends the next page of a reply or of news."""
+
+    chat: Chat
+    letter: Letter
+
+    name = "this message"
+    token = NO_TOKEN
+    message = None
+
+    @property
+    def card(self) -> Card:
+        return self.letter.card
+
+    @property
+    def pages_sent(self) -> int:
+        return self.letter.pages_sent
+
+    def done(self, tx: Tx, message: MessageRef, *, last: bool) -> None:
+        if last:
+            outbox.remove(tx, self.letter.id)
+        else:
+            outbox.page_sent(tx, self.letter)
+
+    def failed(self, tx: Tx, error: ChannelError) -> None:
+        unreachable = error.fault is Fault.BLOCKED and self.chat.person is None
+        if error.fault is Fault.REFUSED or unreachable:
+            outbox.remove(tx, self.letter.id)
+
+
+@dataclass(frozen=True)
+class CopyErrand:
+    """Sends the next page of a question's copy, or edits its last."""
+
+    chat: Chat
+    copy: Copy
+    question: Question
+
+    @property
+    def name(self) -> str:
+        return f"question {self.question.id}"
+
+    @property
+    def token(self) -> CardToken:
+        return self.copy.token
+
+    @property
+    def message(self) -> MessageRef | None:
+        return self.copy.message
+
+    @property
+    def pages_sent(self) -> int:
+        return self.copy.pages_sent
+
+    @property
+    def paired(self) -> bool:
+        return self.chat.person == self.copy.person
+
+    @property
+    def card(self) -> Card:
+        copy = self.copy
+        view = View(copy.draft, copy.occasion, copy.stands_in_for, self.paired)
+        return question_card(self.question, view)
+
+    def done(self, tx: Tx, message: MessageRef, *, last: bool) -> None:
+        if not last:
+            copies.requeue(tx, self.copy, self.pages_sent + 1)
+        elif self.paired:
+            copies.shown(tx, self.copy, message)
+        else:
+            copies.retire(tx, self.copy, Phase.GONE)
+
+    def failed(self, tx: Tx, error: ChannelError) -> None:
+        copy = self.copy
+        if error.fault is Fault.UNKNOWN:
+            return  # `claim` finds it as a crash would have left it
+        if error.fault is Fault.LATER or (error.fault is Fault.BLOCKED and self.paired):
+            if self.message is None:
+                copies.requeue(tx, copy, self.pages_sent)
+            return
+
+        copies.retire(tx, copy, Phase.GONE)
+        if not self.paired:
+            return
+        if self.message is None:
+            outbox.add(tx, copy.chat_id, self._apology(error))
+        elif error.fault is Fault.REFUSED:
+            copies.queue(tx, copy.question_id, copy.chat_id, copy.person, Occasion.CORRECTION)
+        elif self.question.needs_attention:
+            copies.ensure(tx, copy.question_id, copy.chat_id, copy.person)
+
+    def _apology(self, error: ChannelError) -> Card:
+        content = self.question.content
+        return Card(
+            (
+                line("⚠️ A question from ", foreign(content.asker), " could not be shown here."),
+                line("Reason: ", foreign(str(error), 240)),
+                line(f"See it {content.elsewhere}." if content.elsewhere else ""),
+            )
+        )
+
+
+Errand = LetterErrand | CopyErrand
+
+
+def claim(
+    tx: Tx, chat_id: ChatId, delay: Callable[[Chat, Call], float | None], *, relaying: bool
+) -> Errand | float | None:
+    """The most urgent errand that may go now. Failing that, the seconds until one might.
+
+    `delay` gives the pacing, or None if the chat's network is not connected. Unless `relaying`,
+    only replies and edits go.
+    """
+    chat = chats.get(tx, chat_id)
+    send_in, edit_in = delay(chat, Call.SEND), delay(chat, Call.EDIT)
+    if send_in is None or edit_in is None:
+        return None
+    muted_until = chats.muted_until(tx, chat.person) if chat.person else None
+    may_disturb = relaying and not send_in and muted_until is None
+
+    letter = None if send_in else outbox.first(tx, chat_id)
+    while copy := copies.first_due(
+        tx, chat_id, edits=not edit_in, requested=not send_in, others=may_disturb
+    ):
+        if letter and letter.due is Due.FEEDBACK and copy.due is not Due.FEEDBACK:
+            break
+        errand = CopyErrand(chat, copy, questions.get(tx, copy.question_id))
+        if _prepare(tx, errand):
+            return errand
+    if letter and (may_disturb or letter.due is Due.FEEDBACK):
+        return LetterErrand(chat, letter)
+    waits = (send_in, edit_in, muted_until and muted_until - tx.now)
+    return min(filter(None, waits), default=None)
+
+
+def _prepare(tx: Tx, errand: CopyErrand) -> bool:
+    """Whether this copy goes. If not, it is no longer due."""
+    copy = errand.copy
+    if copy.phase is Phase.SHOWN:
+        return True
+    if copy.phase is Phase.SENDING:
+        # Its fate is unknown. A second copy is better than none, and this one's buttons still work.
+        copies.retire(tx, copy, Phase.UNCONFIRMED)
+        copies.queue(
+            tx, copy.question_id, copy.chat_id, copy.person, copy.occasion, copy.pages_sent
+        )
+        return False
+    begun = copy.pages_sent > 0 or copy.occasion is Occasion.CORRECTION
+    if errand.paired and (errand.question.needs_attention or begun):
+        copies.sending(tx, copy)
+        return True
+    copies.remove(tx, copy)
+    return False
+
+
+def waiting_chats(tx: Tx) -> set[ChatId]:
+    return copies.waiting_chats(tx) | outbox.waiting_chats(tx)

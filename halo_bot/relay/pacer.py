@@ -1,0 +1,31 @@
+"""Keeps a network's calls within its rate limits."""
+
+from halo_bot.core.channel import Call, Rate
+from halo_bot.core.ids import ChatId
+
+_Bucket = tuple[Rate, ChatId | None]
+
+
+class Pacer:
+    def __init__(self, rates: tuple[Rate, ...]) -> None:
+        self._rates = rates
+        self._full_at: dict[_Bucket, float] = {}
+
+    def delay(self, chat: ChatId, call: Call, now: float) -> float:
+        """Seconds until this call would be allowed."""
+        waits = (
+            self._full_at.get((rate, key), now) - (rate.burst - 1) / rate.per_second - now
+            for rate, key in self._buckets(chat, call)
+        )
+        return max([0.0, *waits])
+
+    def reserve(self, chat: ChatId, call: Call, now: float) -> float:
+        """Takes the next turn for this call, and returns the seconds until it comes."""
+        delay = self.delay(chat, call, now)
+        for rate, key in self._buckets(chat, call):
+            full_at = max(self._full_at.get((rate, key), now), now + delay)
+            self._full_at[rate, key] = full_at + 1 / rate.per_second
+        return delay
+
+    def _buckets(self, chat: ChatId, call: Call) -> list[_Bucket]:
+        return [(r, chat if r.per_chat else None) for r in self._rates if call in r.calls]

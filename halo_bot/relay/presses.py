@@ -1,0 +1,86 @@
+"""A press is checked against the paired account and the stored card, committed, then confirmed."""
+
+import logging
+from dataclasses import dataclass
+
+from halo_bot.core import life
+from halo_bot.core.channel import Channel, ChannelError, Press
+from halo_bot.core.ids import ME, QuestionId
+from halo_bot.core.press import press as effect_of
+from halo_bot.core.question import State, Vote
+from halo_bot.core.question_card import toast
+from halo_bot.relay.context import Context
+from halo_bot.store import chats, copies, questions
+from halo_bot.store.bell import ChatDue, Decided, Moved, Ring
+from halo_bot.store.copies import Phase
+from halo_bot.store.database import DatabaseError, Tx
+
+log = logging.getLogger(__name__)
+HANDOVER_GRACE = 0.25
+
+
+@dataclass(frozen=True)
+class Receipt:
+    words: str = ""
+    counted: bool = False
+    decided: QuestionId | None = None
+    held_rings: tuple[Ring, ...] = ()
+
+
+_UNKNOWN_BUTTON = Receipt("This button does nothing any more.")
+
+
+def record(tx: Tx, press: Press, via: str) -> Receipt:
+    chat = chats.of_sender(tx, press.sender)
+    if chat is None or chat.person is None:
+        return Receipt()
+    copy = copies.by_token(tx, press.token)
+    if (
+        copy is None
+        or (copy.chat_id, copy.person) != (chat.id, chat.person)
+        or copy.phase is Phase.QUEUED
+        or copy.message not in (None, press.message)
+    ):
+        return _UNKNOWN_BUTTON
+    if press.id in copy.presses:
+        return Receipt()
+    question = questions.get(tx, copy.question_id)
+    effect = effect_of(question.content, copy.draft, press.action)
+    if effect is None:
+        return _UNKNOWN_BUTTON
+
+    if question.state is not State.OPEN:
+        copies.pressed(tx, copy, press.id, press.message, copy.draft)
+        return Receipt(toast(question, counted=False))
+    copies.pressed(tx, copy, press.id, press.message, effect.draft)
+    if effect.verdict is None:
+        return Receipt(effect.refusal, counted=not effect.refusal)
+
+    name = chat.name if chat.person == ME else chat.person
+    vote = Vote(chat.person, name, via, effect.verdict, tx.now, effect.draft.picks)
+    question = questions.advance(tx, question, life.cast(question.progress, vote, question.quorum))
+    if question.state is State.OPEN:
+        return Receipt(toast(question, counted=True), counted=True)
+    held = tuple(ring for ring in tx.rings if isinstance(ring, ChatDue))
+    tx.rings.clear()
+    tx.ring(Decided(chat.person, question.origin, question.subject))
+    return Receipt(counted=True, decided=question.id, held_rings=held)
+
+
+async def confirm(context: Context, channel: Channel, press: Press, receipt: Receipt) -> None:
+    """Best effort: whatever happens here, the press stands.
+
+    After a decision, the toast and the edits wait briefly for the handover, so that one edit can
+    show the result.
+    """
+    database, words = context.database, receipt.words
+    try:
+        if receipt.decided is not None:
+            log.info("Question %s was decided in %s", receipt.decided, channel.title)
+            with database.bell.expecting(Moved(receipt.decided)) as moved:
+                await context.clock.sleep(HANDOVER_GRACE, moved)
+            database.bell.ring(*receipt.held_rings)
+            words = toast(await database.run(questions.get, receipt.decided), counted=True)
+        await channel.toast(press, words, counted=receipt.counted)
+    except (ChannelError, DatabaseError) as error:
+        log.debug("A press went unconfirmed: %s", error)

@@ -1,0 +1,96 @@
+"""Takes what a channel receives to where it belongs. Strangers get no further than pairing."""
+
+import logging
+from collections import defaultdict, deque
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from halo_bot.core import replies
+from halo_bot.core.channel import PAIR, Channel, Command, Press
+from halo_bot.core.durations import MINUTE
+from halo_bot.core.ids import ChatId
+from halo_bot.relay import commands, pairing, presses
+from halo_bot.relay.commands import Inquiries
+from halo_bot.relay.context import Context
+from halo_bot.relay.supervisor import explain
+from halo_bot.store import chats, outbox
+from halo_bot.store.database import DatabaseError
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+# Replies go ahead of questions, so a flood of messages must not earn a flood of replies.
+COMMANDS_A_MINUTE = 20
+
+
+class Reception:
+    """Without `inquiries`, the process is only pairing or testing, and follows no source."""
+
+    def __init__(self, context: Context, channel: Channel, inquiries: Inquiries | None) -> None:
+        self._context = context
+        self._channel = channel
+        self._inquiries = inquiries
+        self._recent: defaultdict[ChatId, deque[float]] = defaultdict(deque)
+
+    def listening(self) -> None:
+        self._context.health.report(self._channel.title)
+
+    async def on_press(self, press: Press) -> None:
+        context, channel = self._context, self._channel
+        if receipt := await _unless_poison(
+            context.database.run(presses.record, press, channel.title)
+        ):
+            self._in_background(presses.confirm(context, channel, press, receipt))
+
+    async def on_command(self, command: Command) -> None:
+        await _unless_poison(self._obey(command))
+
+    async def _obey(self, command: Command) -> None:
+        database, prefix = self._context.database, self._channel.command_prefix
+        if command.name == PAIR:
+            await database.run(pairing.attempt, command.sender, command.argument, prefix)
+            return
+        chat = await database.run(chats.of_sender, command.sender)
+        if chat is None or chat.person is None or self._is_flooding(chat.id):
+            return
+        if command.name not in Inquiries.NAMES:
+            await database.run(
+                commands.reply_at_once, chat, chat.person, command.name, command.argument, prefix
+            )
+        elif self._inquiries:
+            self._in_background(self._inquiries.reply(chat, chat.person, command.name))
+        else:
+            await database.run(outbox.add, chat.id, replies.NOT_RELAYING)
+
+    def _is_flooding(self, chat_id: ChatId) -> bool:
+        now, recent = self._context.clock.steady(), self._recent[chat_id]
+        while recent and recent[0] <= now - MINUTE:
+            recent.popleft()
+        if len(recent) >= COMMANDS_A_MINUTE:
+            return True
+        recent.append(now)
+        return False
+
+    def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        """For work that waits on a network, which the next press must not wait for."""
+
+        async def logged() -> None:
+            try:
+                await work
+            except Exception as error:
+                log.warning("A reply was not made: %s", explain(error))
+
+        self._context.group.create_task(logged()).add_done_callback(lambda _: work.close())
+
+
+async def _unless_poison(work: Coroutine[Any, Any, T]) -> T | None:
+    """The network redelivers what fails here, which helps only if the database was at fault.
+
+    Anything else would fail again for ever, and keep every later press waiting behind it.
+    """
+    try:
+        return await work
+    except DatabaseError:
+        raise
+    except Exception as error:
+        log.error("Something that a chat sent was skipped: %s", explain(error))
+        return None

@@ -1,0 +1,110 @@
+"""One transaction that makes a task's question agree with a fresh reading of that task."""
+
+from dataclasses import dataclass
+
+from halo_bot.core import life
+from halo_bot.core.ids import Origin, Person, Subject
+from halo_bot.core.question import Ending, Outcome, Question, State
+from halo_bot.core.source import InFlight, Listing, Reading, Wait
+from halo_bot.store import questions
+from halo_bot.store.database import Tx
+from halo_bot.store.questions import Recipient
+
+_NOT_FOLLOWED = Ending(
+    Outcome.CANCELED, reason="The bot no longer has the login that this came by. It may still wait."
+)
+
+
+@dataclass(frozen=True)
+class Look:
+    """What one person's login saw of one task."""
+
+    person: Person
+    origin: Origin
+    subject: Subject
+    login: str = ""
+    reading: Reading | None = None  # None if the read failed, and then `problem` says why
+    problem: str = ""
+    listing: Listing | None = None
+    stalled: bool = False  # the reading's answer has been in flight for a minute
+    armed: bool = False  # the read began after the question was decided
+
+
+@dataclass(frozen=True)
+class Finding:
+    question: Question | None  # the task's live question, afterwards
+    opened: bool = False
+    to_post: bool = False  # it is now stored as sending: post it
+
+
+def reconcile(tx: Tx, look: Look) -> Finding:
+    question = questions.live(tx, look.origin, look.subject)
+    opened = False
+    if look.reading:
+        if question:
+            question = _follow(tx, question, look, look.reading)
+        if question is None and (wait := look.reading.wait):
+            question = _open(tx, look, wait)
+            opened = question is not None
+    if question is None:
+        return Finding(None)
+
+    progress = question.progress
+    if look.problem:
+        progress = life.hold_up(progress, look.problem)
+    progress = life.age(progress, tx.now)
+    due = life.next_post(progress)
+    mine = progress.decision is not None and progress.decision.person == look.person
+    to_post = bool(look.reading and look.armed and mine and due is not None and due <= tx.now)
+    if to_post:
+        progress = life.post(progress, look.login, tx.now)
+    question = questions.advance(tx, question, progress)
+    return Finding(question, opened, to_post and question.progress == progress)
+
+
+def _follow(tx: Tx, question: Question, look: Look, reading: Reading) -> Question | None:
+    """Applies what became of a known question. Returns it unless it has closed."""
+    recipient = questions.recipients_of(tx, question.id).get(look.person)
+    fate = reading.fate(question)
+    if recipient and recipient.known_as != look.login:
+        fate = _NOT_FOLLOWED
+
+    progress = question.progress
+    if isinstance(fate, Ending):
+        progress = life.close(progress, fate)
+    elif isinstance(fate, InFlight):
+        rival = fate.answer
+        progress = life.accept(progress) if rival.ours else life.overtake(progress, rival, tx.now)
+    elif recipient is None and reading.wait and (new := _recipient(look, reading.wait)):
+        questions.add_recipient(tx, question.id, new)
+    question = questions.advance(tx, question, progress)
+    return None if question.state is State.CLOSED else question
+
+
+def _open(tx: Tx, look: Look, wait: Wait) -> Question | None:
+    recipient = _recipient(look, wait)
+    if recipient is None or (wait.in_flight and not look.stalled):
+        return None
+    question = questions.add(tx, look.origin, look.subject, wait.version, wait.detail, wait.content)
+    if wait.in_flight:
+        # The sign of an answer can be forged, and an agent can refuse a real one. Either way the
+        # task would wait unseen, so it is shown, without buttons.
+        overtaken = life.overtake(question.progress, wait.in_flight, tx.now - life.OVERDUE_AFTER)
+        question = questions.advance(tx, question, overtaken)
+    questions.add_recipient(tx, question.id, recipient)
+    return question
+
+
+def _recipient(look: Look, wait: Wait) -> Recipient | None:
+    """The person who looked, if this wait is theirs."""
+    if look.listing and look.listing.version == wait.version:
+        return Recipient(
+            look.person, look.login, look.listing.stands_in_for, look.listing.reminders
+        )
+    return Recipient(look.person, look.login) if wait.mine else None
+
+
+def close_unfollowed(tx: Tx, followed: set[Origin]) -> None:
+    """Buttons whose answer could go nowhere must not stay."""
+    for question in questions.live_outside(tx, followed):
+        questions.advance(tx, question, life.close(question.progress, _NOT_FOLLOWED))

@@ -1,0 +1,88 @@
+"""Keeps workers running, and records how each part fares."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, NoReturn, TypeVar
+
+from halo_bot.core.errors import HaloError
+from halo_bot.core.text import safe_line
+from halo_bot.relay.clock import Clock, backoff
+from halo_bot.store import health
+from halo_bot.store.database import Database
+from halo_bot.store.health import Condition
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+def explain(error: Exception) -> str:
+    """Words for a person. A fault that nobody foresaw is also logged, with its traceback."""
+    if isinstance(error, HaloError):
+        return str(error)
+    log.error("Unexpected fault", exc_info=error)
+    return f"An unexpected {type(error).__name__}; see the log."
+
+
+class Health:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self.parts: dict[str, Condition] = {}
+        self._database = database
+        self._clock = clock
+        self._changed = asyncio.Event()
+
+    def report(self, part: str, problem: str = "") -> None:
+        problem = safe_line(problem, 300)
+        before = self.parts.get(part)
+        if before and before.problem == problem:
+            return
+        if problem:
+            log.warning("%s: %s", part, problem)
+        elif before:
+            log.info("%s works again", part)
+        still_failing = before is not None and bool(before.problem and problem)
+        since = before.since if before and still_failing else self._clock.now()
+        self.parts[part] = Condition(problem, since)
+        self._changed.set()
+
+    def forget(self, part: str) -> None:
+        if self.parts.pop(part, None):
+            self._changed.set()
+
+    def is_well(self, part: str) -> bool:
+        return part in self.parts and not self.parts[part].problem
+
+    async def publish(self) -> NoReturn:
+        while True:
+            self._changed.clear()
+            await self._database.run(health.save, dict(self.parts))
+            self.forget("Health record")
+            await self._changed.wait()
+
+
+async def supervise(
+    part: str, worker: Callable[[], Awaitable[object]], health: Health, clock: Clock
+) -> NoReturn:
+    """Runs a worker again whenever it ends, and reports its faults. It reports itself well."""
+    failures = 0
+    while True:
+        try:
+            await worker()
+            failures = 1
+        except Exception as error:
+            failures = 1 if health.is_well(part) else failures + 1
+            health.report(part, explain(error))
+            await clock.sleep(getattr(error, "retry_after", None) or 0)
+        await clock.sleep(backoff(failures))
+
+
+async def race(*work: Coroutine[Any, Any, T]) -> T:
+    """The result, or the error, of whichever ends first. The others have ended when it returns."""
+    tasks = [asyncio.create_task(coroutine) for coroutine in work]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        return next(task for task in tasks if task in done).result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,65 @@
+"""Starts the workers of the process that leads."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import NoReturn
+
+from halo_bot.core.channel import Channel
+from halo_bot.core.ids import Person
+from halo_bot.core.source import Source
+from halo_bot.relay.clock import Clock
+from halo_bot.relay.commands import Inquiries
+from halo_bot.relay.context import Context
+from halo_bot.relay.courier import Courier
+from halo_bot.relay.intake import Intake
+from halo_bot.relay.reception import Reception
+from halo_bot.relay.reconcile import close_unfollowed
+from halo_bot.relay.supervisor import Health, supervise
+from halo_bot.relay.tracker import Turns
+from halo_bot.store.database import Database
+
+Worker = Callable[[], Awaitable[object]]
+
+
+async def run_workers(
+    database: Database,
+    clock: Clock,
+    channels: Sequence[Channel],
+    sources: Mapping[Person, Source] | None,
+) -> NoReturn:
+    """Runs until cancelled. With None for `sources` it only pairs and replies."""
+    relaying = sources is not None
+    if sources is not None:
+        await database.run(close_unfollowed, {source.origin for source in sources.values()})
+
+    async with asyncio.TaskGroup() as group:
+        context = Context(database, clock, Health(database, clock), group)
+        turns = Turns()
+        intakes = {
+            person: Intake(context, person, source, turns)
+            for person, source in (sources or {}).items()
+        }
+        inquiries = Inquiries(context, intakes) if relaying else None
+        courier = Courier(context, {c.network: c for c in channels}, relaying=relaying)
+
+        workers: dict[str, Worker] = {
+            "Health record": context.health.publish,
+            "Courier": courier.run,
+        }
+        for channel in channels:
+            workers[channel.title] = partial(channel.listen, Reception(context, channel, inquiries))
+        for intake in intakes.values():
+            workers[intake.part] = intake.keep_sweeping
+            workers[intake.events_part] = intake.follow_events
+            workers[intake.news.part] = intake.news.run
+
+        # The listeners leave before the group closes, so no ring can start a task in it then.
+        with ExitStack() as listeners:
+            for on_ring in (courier.on_ring, *(intake.on_ring for intake in intakes.values())):
+                listeners.enter_context(database.bell.calling(on_ring))
+            for part, worker in workers.items():
+                group.create_task(supervise(part, worker, context.health, clock))
+            await asyncio.Event().wait()
+    raise AssertionError("only cancellation ends the workers")
