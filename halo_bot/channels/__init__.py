@@ -1,0 +1,1 @@
+"""The chat networks. Each folder has `setup`, `channel`, `markup`, `incoming` and `errors`."""

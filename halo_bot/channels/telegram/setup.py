@@ -1,0 +1,40 @@
+"""What it takes to connect Telegram."""
+
+import re
+from collections.abc import Mapping
+
+from halo_bot.core.channel import Channel, Credential, Setup
+from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import Network
+
+TOKEN = "TELEGRAM_BOT_TOKEN"
+
+
+def clean_token(pasted: str) -> str:
+    """Finds the token, even in BotFather's whole message."""
+    tokens = set(re.findall(r"(?<!\d)(\d{5,16}) ?: ?([\w-]{30,})", pasted, re.ASCII))
+    if len(tokens) > 1:
+        raise HaloError("That holds more than one bot token. Give only the one to use.")
+    if not tokens:
+        raise HaloError(
+            "That is not a Telegram bot token. @BotFather gives one like 123456789:AAH… "
+            "after /newbot."
+        )
+    return ":".join(tokens.pop())
+
+
+def _open(credentials: Mapping[str, str], url: str) -> Channel:
+    from halo_bot.channels.telegram.channel import TelegramChannel
+
+    return TelegramChannel(credentials[TOKEN], url)
+
+
+SETUP = Setup(
+    network=Network("telegram"),
+    title="Telegram",
+    guide=("Open https://t.me/BotFather, send /newbot, and copy the token that it gives you.",),
+    credentials=(Credential(TOKEN, "Bot token", clean_token),),
+    url_variable="TELEGRAM_API_URL",
+    default_url="https://api.telegram.org",
+    open=_open,
+)

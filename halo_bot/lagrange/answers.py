@@ -1,0 +1,45 @@
+"""How a vote becomes the body of an answer. A recipe is stored with its question."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from halo_bot.core.question import OUTCOME_OF, Verdict, Vote
+from halo_bot.lagrange.models import Json, Message
+from halo_bot.lagrange.schema import Slot
+
+
+class Recipe(BaseModel):
+    switch: str | None = None  # the boolean property that an approval sets
+    lines: list[tuple[str, list[str]]] = []  # for each of Halo's questions, its name and labels
+    slots: list[Slot] = []
+    json_schema: Any = None
+
+    def body(self, vote: Vote) -> Json:
+        if vote.verdict is not Verdict.SUBMIT:
+            # Both are needed: without the decision a rejection completes the task, which Halo
+            # reads as approved, and without the text the answer is refused as empty.
+            body: Json = {
+                "decision": vote.verdict.value,
+                "text": f"{OUTCOME_OF[vote.verdict]} (from {vote.via}).",
+            }
+            if self.switch is not None:
+                body["data"] = {self.switch: vote.verdict is Verdict.APPROVE}
+            return body
+        if self.slots:
+            pairs = zip(self.slots, vote.picks, strict=True)
+            return {"data": {slot.name: slot.value(picked) for slot, picked in pairs}}
+        lines = (
+            f"{name}: {', '.join(labels[index] for index in picked)}"
+            for (name, labels), picked in zip(self.lines, vote.picks, strict=True)
+        )
+        return {"text": "\n".join(lines)}
+
+
+def carries(message: Message, body: Json) -> bool:
+    """Whether this stored answer is the one that was posted as `body`."""
+    text = "\n".join(part.text for part in message.parts if part.text).strip()
+    data = [part.data for part in message.parts if part.data is not None]
+    if "text" in body:
+        return bool(text == body["text"].strip())
+    return body["data"] in data

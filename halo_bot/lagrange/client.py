@@ -1,0 +1,129 @@
+"""HTTP calls to Lagrange, with failures sorted by whether the call can have had an effect."""
+
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import TypeVar
+
+import httpx
+from httpx_sse import EventSource, ServerSentEvent
+from pydantic import ValidationError
+
+from halo_bot.core.source import NotDelivered, Refused, SourceError
+from halo_bot.core.urls import is_loopback
+from halo_bot.lagrange.login import Login
+from halo_bot.lagrange.models import Json, Model
+
+M = TypeVar("M", bound=Model)
+# The stream has a keepalive every 20 s, so this much silence means that it is dead or buffered.
+STREAM_SILENCE = 50.0
+_NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+
+
+class NotFound(Refused):
+    """Lagrange's own 404."""
+
+
+class NoSuchRoute(SourceError):
+    """The reply is not from Lagrange's API. A path that is no route gets the web app, with 200."""
+
+
+class Client:
+    def __init__(self, login: Login) -> None:
+        self._login = login
+        self._http = httpx.AsyncClient(
+            base_url=login.server,
+            headers={"Authorization": f"Bearer {login.key}"},
+            timeout=httpx.Timeout(20.0, connect=5.0),
+            trust_env=not is_loopback(login.server),
+        )
+
+    async def get(self, path: str, model: type[M], **params: str | int) -> M:
+        with self._translating():
+            response = await self._http.get(path, params=params)
+        self._raise_for_status(response)
+        try:
+            return model.model_validate(json.loads(response.content))
+        except (ValidationError, RecursionError):
+            raise SourceError(
+                f"Lagrange's reply to {path} has a shape that is not known."
+            ) from None
+        except ValueError:
+            raise self._not_lagrange() from None
+
+    async def post(self, path: str, body: Json) -> None:
+        with self._translating():
+            response = await self._http.post(
+                path, content=json.dumps(body), headers={"Content-Type": "application/json"}
+            )
+        self._raise_for_status(response)
+        if response.status_code != httpx.codes.ACCEPTED:
+            raise self._not_lagrange()
+
+    @asynccontextmanager
+    async def events(self, since: str) -> AsyncIterator[AsyncIterator[ServerSentEvent]]:
+        request = self._http.stream(
+            "GET",
+            "/api/events",
+            params={"since": since} if since else {},
+            headers={"Accept": "text/event-stream", "Cache-Control": "no-store"},
+            timeout=httpx.Timeout(STREAM_SILENCE, connect=5.0),
+        )
+        with self._translating():
+            try:
+                async with request as response:
+                    if not response.is_success:
+                        await response.aread()
+                        self._raise_for_status(response)
+                    if "text/event-stream" not in response.headers.get("content-type", ""):
+                        raise self._not_lagrange()
+                    yield EventSource(response).aiter_sse()
+            except httpx.ReadTimeout:
+                raise SourceError(
+                    "The event stream is silent, so questions come up to 15 s late. If a proxy "
+                    "stands before Lagrange, turn its buffering off for /api/events."
+                ) from None
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.HTTPError as error:
+            kind = NotDelivered if isinstance(error, _NEVER_LEFT) else SourceError
+            cause = str(error).rstrip(".") or type(error).__name__
+            raise kind(f"No reply from {self._login.server}: {cause}.") from None
+
+    def _raise_for_status(self, response: httpx.Response) -> None:
+        status = response.status_code
+        if response.is_success:
+            return
+        words = _error_words(response).replace(self._login.key, "lgk_…")
+        said = f"Lagrange answered {status}" + (f": {words}." if words else ".")
+        if status == 401:
+            raise Refused("Lagrange does not know this key; it may be revoked. Save a new one.")
+        if status == 404 and words:
+            raise NotFound(said)
+        if status == 404:
+            raise self._not_lagrange()
+        if status in (408, 409, 429):
+            raise NotDelivered(said)
+        if response.is_redirect:
+            raise Refused(
+                f"{self._login.server} redirects elsewhere. Use the server's final address."
+            )
+        raise Refused(said) if status < 500 else SourceError(said)
+
+    def _not_lagrange(self) -> NoSuchRoute:
+        return NoSuchRoute(
+            f"{self._login.server} did not answer as Lagrange does. Check the address."
+        )
+
+
+def _error_words(response: httpx.Response) -> str:
+    try:
+        return str(response.json()["error"])[:200].rstrip(".")
+    except (ValueError, KeyError, TypeError):
+        return ""

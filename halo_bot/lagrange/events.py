@@ -1,0 +1,35 @@
+"""Turns the stream's entries into hints. It sees hundreds a second, so it builds no models."""
+
+import json
+from collections.abc import Callable, Iterator
+
+from halo_bot.core.ids import Subject
+from halo_bot.core.source import Change, Hint, RunHint, TaskHint
+from halo_bot.lagrange.models import TERMINAL, WAITING
+from halo_bot.lagrange.runs import words
+
+
+def hints_of(event: str, handle: str, hide: Callable[[str], str]) -> Iterator[Hint]:
+    """Nothing for an entry that cannot be read: the full read makes up for it."""
+    try:
+        entry = json.loads(event)
+        kind, task, data = entry["kind"], Subject(str(entry["taskId"])), entry.get("data") or {}
+        report = data.get("report")
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return
+    state, sender = entry.get("state"), entry.get("sender")
+    my_run = sender == handle and not entry.get("parentTaskId")
+
+    if kind == "input":
+        yield TaskHint(task, Change.GOT_INPUT)
+    elif kind == "task" and state in WAITING:
+        yield TaskHint(task, Change.WAITS, mine=(data.get("awaiting") or sender) == handle)
+    elif kind == "task":
+        yield TaskHint(task, Change.STOPPED_WAITING)
+        if my_run and state in TERMINAL:
+            yield RunHint(task, ended=True)
+    elif kind == "artifact" and my_run and isinstance(report, dict):
+        name, notice = hide(words(report, "headline")), hide(words(report, "notice"))
+        ended = bool(words(report, "outcome"))
+        if notice or ended:
+            yield RunHint(task, name, notice, ended)

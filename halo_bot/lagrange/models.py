@@ -1,0 +1,156 @@
+"""Lagrange's replies, read leniently: unknown fields are ignored, and empty ones may be missing."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+APPROVAL_KEY = "https://threeagents.dev/ext/approval"
+QUESTIONS_KEYS = (
+    "https://threeagents.dev/ext/questions",
+    "https://threeagents.dev/ext/halo/questions",
+)
+ANSWERED_BY_KEY = "https://threeagents.dev/ext/answered-by/v1"
+CHALLENGE_KEY = "https://threeagents.dev/ext/credential-challenge/v1"
+SCHEMA_KEY = "https://github.com/a2aproject/experimental-ext-structured-input/tree/main/v1"
+
+INPUT_REQUIRED = "TASK_STATE_INPUT_REQUIRED"
+AUTH_REQUIRED = "TASK_STATE_AUTH_REQUIRED"
+COMPLETED = "TASK_STATE_COMPLETED"
+FAILED = "TASK_STATE_FAILED"
+CANCELED = "TASK_STATE_CANCELED"
+REJECTED = "TASK_STATE_REJECTED"
+WAITING = (INPUT_REQUIRED, AUTH_REQUIRED)
+TERMINAL = (COMPLETED, FAILED, CANCELED, REJECTED)
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+Time = Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC))]
+Json = dict[str, Any]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel, populate_by_name=True, coerce_numbers_to_str=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_missing(cls, raw: Any) -> Any:
+        return {k: v for k, v in raw.items() if v is not None} if isinstance(raw, dict) else raw
+
+
+class Part(Model):
+    text: str = ""
+    data: Any = None
+    url: str = ""
+    raw: str = ""
+    filename: str = ""
+    media_type: str = ""
+    metadata: Json = {}
+
+
+class Message(Model):
+    message_id: str = ""
+    role: str = ""
+    parts: list[Part] = []
+    metadata: Json = {}
+
+    @property
+    def answered_by(self) -> str:
+        return str(self.metadata.get(ANSWERED_BY_KEY) or "")
+
+
+class Status(Model):
+    message: Message | None = None
+    timestamp: str = ""
+
+
+class Task(Model):
+    status: Status = Status()
+    history: list[Message] = []
+
+
+class Input(Model):
+    json_schema: Any = Field(default=None, alias="schema")
+
+
+class TaskView(Model):
+    id: str
+    state: str
+    sender: str = ""
+    recipient: str = ""
+    awaiting: str = ""
+    updated_at: Time = _EPOCH
+    input: Input = Input()
+    challenge: Json = {}
+    task: Task = Task()
+
+
+class Entry(Model):
+    seq: int = 0
+    at: Time = _EPOCH
+    kind: str = ""
+    state: str = ""
+    data: Json = {}
+
+    @property
+    def is_wait(self) -> bool:
+        return self.kind == "task" and self.state in WAITING
+
+
+class TaskReply(Model):
+    task: TaskView
+    activity: list[Entry] = []
+
+
+class WaitView(Model):
+    task: TaskView
+    who: str = ""
+    reminders: int = 0
+
+
+class WaitingReply(Model):
+    waiting: list[Json] = []
+
+
+class User(Model):
+    handle: str
+
+
+class Key(Model):
+    role: str = ""
+
+
+class Me(Model):
+    user: User
+    key: Key = Key()
+    public_url: str = ""
+
+
+class BuiltInBot(Model):
+    connected: bool = False
+    bot_username: str = ""
+    paired: bool = False
+
+
+class RunView(Model):
+    id: str
+    title: str = ""
+    starter: str = ""
+    state: str = ""
+    waiting: list[str] = []
+    started_at: Time = _EPOCH
+    updated_at: Time = _EPOCH
+    outcome: str = ""
+    cost: float = 0.0
+    currency: str = ""
+    report: Any = None  # an agent wrote it, so it may have any shape
+
+
+class RunsReply(Model):
+    runs: list[RunView] = []
+
+
+class RunReply(Model):
+    run: RunView

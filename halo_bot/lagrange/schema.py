@@ -1,0 +1,162 @@
+"""Turns an input schema into an approval or a form, where buttons can fill it in."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, product
+from typing import Any
+
+import regex
+from jsonschema import Draft202012Validator, ValidationError, validators
+from referencing import Registry
+
+from halo_bot.core.question import MOST_OPTIONS, Field, Option
+from halo_bot.lagrange.models import Json
+
+# Bounds on the search for answers that the schema accepts.
+_COMBINATIONS_TRIED = 256
+_BASES_TRIED = 8
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A required property, and the value that each of its options stands for."""
+
+    name: str
+    values: list[Any]
+    is_array: bool
+
+    def value(self, picked: tuple[int, ...]) -> Any:
+        return [self.values[index] for index in picked] if self.is_array else self.values[picked[0]]
+
+
+@dataclass(frozen=True)
+class SchemaForm:
+    fields: tuple[Field, ...]
+    slots: list[Slot]
+    withheld: list[str]  # labels of options that need more input than a button gives
+
+
+def accepts(schema: Json, data: Json) -> bool:
+    """False too if the schema is broken. An empty registry keeps `$ref` off the network."""
+    try:
+        dialect = validators.validator_for(schema, Draft202012Validator)
+        validator = validators.extend(dialect, {"pattern": _bounded_pattern})  # type: ignore[no-untyped-call]
+        return bool(validator(schema, registry=Registry()).is_valid(data))
+    except Exception:
+        return False
+
+
+def _bounded_pattern(_: Any, pattern: str, value: Any, __: Any) -> Iterator[ValidationError]:
+    if isinstance(value, str) and not regex.search(pattern, value, timeout=0.01):
+        yield ValidationError("does not match")
+
+
+def required(schema: Json) -> list[str]:
+    names = schema.get("required")
+    return list(dict.fromkeys(map(str, names))) if isinstance(names, list) else []
+
+
+def properties(schema: Json) -> dict[str, Json]:
+    found = schema.get("properties")
+    return (
+        {k: v for k, v in found.items() if isinstance(v, dict)} if isinstance(found, dict) else {}
+    )
+
+
+def approval_property(schema: Json) -> str | None:
+    """The one boolean property, if true or false for it is a whole answer."""
+    booleans = [
+        name for name, shape in properties(schema).items() if shape.get("type") == "boolean"
+    ]
+    if len(booleans) == 1 and all(accepts(schema, {booleans[0]: v}) for v in (True, False)):
+        return booleans[0]
+    return None
+
+
+def described(shape: Json) -> str:
+    return "\n".join(str(shape[key]) for key in ("title", "description") if shape.get(key))
+
+
+def schema_form(schema: Json) -> SchemaForm | None:
+    """A form of the required properties, or None if buttons cannot give a valid answer."""
+    shapes = properties(schema)
+    asked = [_Asked.of(name, shapes.get(name, {})) for name in required(schema)]
+    if not asked or not all(a.choices for a in asked):
+        return None
+    if sum(len(a.choices) for a in asked) > MOST_OPTIONS:
+        return None
+
+    combinations = islice(product(*(range(len(a.choices)) for a in asked)), _COMBINATIONS_TRIED)
+    answers = ({a.name: a.sample(i) for a, i in zip(asked, c, strict=True)} for c in combinations)
+    bases = list(islice((answer for answer in answers if accepts(schema, answer)), _BASES_TRIED))
+    if not bases:
+        return None
+
+    fields, slots, withheld = [], [], []
+    for a in asked:
+        offered = []
+        for index, (value, option) in enumerate(a.choices):
+            if any(accepts(schema, {**base, a.name: a.sample(index)}) for base in bases):
+                offered.append((value, option))
+            else:
+                withheld.append(option.label)
+        if len(offered) < a.least:
+            return None
+        header, prompt = str(a.shape.get("title") or a.name), str(a.shape.get("description") or "")
+        options = tuple(option for _, option in offered)
+        fields.append(Field(header, prompt, options, a.least, min(a.most, len(options))))
+        slots.append(Slot(a.name, [value for value, _ in offered], a.is_array))
+    return SchemaForm(tuple(fields), slots, withheld)
+
+
+@dataclass(frozen=True)
+class _Asked:
+    name: str
+    shape: Json
+    choices: list[tuple[Any, Option]]
+    is_array: bool = False
+    least: int = 1
+    most: int = 1
+
+    @classmethod
+    def of(cls, name: str, shape: Json) -> "_Asked":
+        items = shape.get("items")
+        if shape.get("type") != "array" or not isinstance(items, dict):
+            return cls(name, shape, _choices(shape))
+        choices = _choices(items)
+        least, most = _count(shape.get("minItems"), 0), _count(shape.get("maxItems"), len(choices))
+        return cls(name, shape, choices, True, least, most)
+
+    def sample(self, index: int) -> Any:
+        """A value that holds this choice, and as few others as are allowed."""
+        value = self.choices[index][0]
+        if not self.is_array:
+            return value
+        others = [other for i, (other, _) in enumerate(self.choices) if i != index]
+        return [value, *others[: max(0, self.least - 1)]]
+
+
+def _count(stated: Any, default: int) -> int:
+    return int(stated) if isinstance(stated, int | float) and 0 <= stated < 10**6 else default
+
+
+def _choices(shape: Json) -> list[tuple[Any, Option]]:
+    one_of, enum = shape.get("oneOf"), shape.get("enum")
+    if isinstance(one_of, list) and all(isinstance(c, dict) and "const" in c for c in one_of):
+        return [
+            (
+                c["const"],
+                Option(_label(c.get("title") or c["const"]), str(c.get("description") or "")),
+            )
+            for c in one_of
+        ]
+    if isinstance(enum, list):
+        return [(value, Option(_label(value))) for value in enum]
+    if shape.get("type") == "boolean":
+        return [(True, Option("Yes")), (False, Option("No"))]
+    return []
+
+
+def _label(value: Any) -> str:
+    return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)

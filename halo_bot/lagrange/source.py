@@ -1,0 +1,133 @@
+"""Lagrange behind the Source protocol. Its only write is an answer."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator
+from urllib.parse import quote
+
+from pydantic import ValidationError
+
+from halo_bot.core.durations import MINUTE
+from halo_bot.core.ids import Origin, Subject
+from halo_bot.core.question import Question
+from halo_bot.core.run import Run
+from halo_bot.core.source import Connected, Hint, Listing, NotDelivered, Reading, Refused
+from halo_bot.lagrange import models, schema
+from halo_bot.lagrange.asked import asked
+from halo_bot.lagrange.client import Client, NoSuchRoute, NotFound
+from halo_bot.lagrange.content import link_hider
+from halo_bot.lagrange.events import hints_of
+from halo_bot.lagrange.login import Login
+from halo_bot.lagrange.reading import Detail, Missing, TaskReading
+from halo_bot.lagrange.runs import to_run
+
+log = logging.getLogger(__name__)
+RUNS_READ = 100
+# A cursor beyond the log's end, as after a server's restore, would silence the stream for good.
+CURSOR_PATIENCE = 10.0 * MINUTE
+
+
+class Lagrange:
+    title = "Lagrange"
+
+    def __init__(self, login: Login) -> None:
+        self.origin = Origin(login.server)
+        self.cursor = ""
+        self._client = Client(login)
+        self._me: models.Me | None = None
+
+    async def me(self) -> models.Me:
+        if self._me is None:
+            self._me = await self._client.get("/api/me", models.Me)
+        return self._me
+
+    async def whoami(self) -> str:
+        return (await self.me()).user.handle
+
+    async def _servers(self) -> tuple[str, ...]:
+        return self.origin, (await self.me()).public_url
+
+    async def built_in_bot(self) -> models.BuiltInBot:
+        try:
+            return await self._client.get("/api/settings/telegram", models.BuiltInBot)
+        except (NoSuchRoute, Refused):
+            return models.BuiltInBot()  # an older server
+
+    async def hints(self) -> AsyncGenerator[Hint, None]:
+        handle, hide = await self.whoami(), link_hider(await self._servers())
+        async with self._client.events(self.cursor) as events:
+            yield Connected()
+            patience = CURSOR_PATIENCE if self.cursor else None
+            while True:
+                try:
+                    async with asyncio.timeout(patience):
+                        event = await anext(events, None)
+                except TimeoutError:
+                    self.cursor = ""
+                    return
+                if event is None:
+                    return
+                if event.data:
+                    for hint in hints_of(event.data, handle, hide):
+                        yield hint
+                    self.cursor, patience = event.id if event.id.isdecimal() else self.cursor, None
+
+    async def survey(self) -> list[Listing]:
+        handle = await self.whoami()
+        reply = await self._client.get("/api/waiting", models.WaitingReply)
+        # The list is the whole workspace's, and an admin's key could answer any of it.
+        mine = (raw for raw in reply.waiting if handle in (raw.get("who"), raw.get("escalatedTo")))
+        return [listing for raw in mine if (listing := _listing(raw, handle))]
+
+    async def read(self, subject: Subject) -> Reading:
+        try:
+            reply = await self._client.get(
+                f"/api/tasks/{quote(subject, safe='')}", models.TaskReply
+            )
+        except NotFound:
+            return Missing()
+        activity = sorted(reply.activity, key=lambda entry: entry.seq)
+        return TaskReading(reply.task, activity, await self.whoami(), await self._servers())
+
+    async def answer(self, question: Question) -> None:
+        assert question.progress.decision
+        recipe = Detail.of(question).recipe
+        body = recipe.body(question.progress.decision)
+        if recipe.json_schema and not schema.accepts(recipe.json_schema, body["data"]):
+            raise Refused("The agent's form does not allow these picks together.")
+        try:
+            await self._client.post(f"/api/tasks/{quote(question.subject, safe='')}/answer", body)
+        except NotFound as error:
+            raise NotDelivered(str(error)) from None  # the next read closes the question
+
+    async def runs(self) -> list[Run]:
+        handle, hide = await self.whoami(), link_hider(await self._servers())
+        reply = await self._client.get(
+            "/api/runs", models.RunsReply, participant=handle, limit=RUNS_READ
+        )
+        return [to_run(view, handle, hide) for view in reply.runs if view.state != "message"]
+
+    async def run(self, run_id: str) -> Run:
+        reply = await self._client.get(f"/api/runs/{quote(run_id, safe='')}", models.RunReply)
+        return to_run(reply.run, await self.whoami(), link_hider(await self._servers()))
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
+
+
+def _listing(raw: models.Json, handle: str) -> Listing | None:
+    try:
+        wait = models.WaitView.model_validate(raw)
+    except ValidationError:
+        log.warning("Lagrange lists a wait in a shape that is not known")
+        task = raw.get("task")
+        # Its own read will fail too, which shows in the bot's health; silence would not.
+        return (
+            Listing(Subject(str(task["id"])), "")
+            if isinstance(task, dict) and "id" in task
+            else None
+        )
+    subject, version = Subject(wait.task.id), asked(wait.task).version
+    if wait.who == handle:
+        return Listing(subject, version, reminders=wait.reminders)
+    return Listing(subject, version, stands_in_for=wait.who or "someone")
