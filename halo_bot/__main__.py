@@ -1,0 +1,3 @@
+from halo_bot.cli import main
+
+main()

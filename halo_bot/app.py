@@ -1,0 +1,115 @@
+"""The one place where the parts are wired together."""
+
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+
+from halo_bot import logs
+from halo_bot.connections import Connections, resolve
+from halo_bot.core.channel import Channel, Setup
+from halo_bot.core.errors import HaloError
+from halo_bot.core.source import SourceError
+from halo_bot.core.text import safe
+from halo_bot.lagrange.login import Login
+from halo_bot.lagrange.source import Lagrange
+from halo_bot.relay.clock import Clock
+from halo_bot.relay.leader import lead
+from halo_bot.relay.supervisor import race
+from halo_bot.relay.workers import run_workers
+from halo_bot.settings import NETWORKS, TELEGRAM, Settings
+from halo_bot.store.bell import Anything
+from halo_bot.store.database import Database, open_database
+from halo_bot.store.sqlite import Sqlite
+from halo_bot.store.vault import Vault
+
+
+class SameBot(HaloError):
+    pass
+
+
+@dataclass(frozen=True)
+class App:
+    settings: Settings
+    database: Database
+    vault: Vault
+    clock: Clock
+
+    async def connections(self) -> Connections:
+        connections = resolve(self.settings, await self.database.run(self.vault.load))
+        logs.keep_out(*connections.secrets)
+        return connections
+
+    def channel(self, setup: Setup, credentials: Mapping[str, str]) -> aclosing[Channel]:
+        logs.keep_out(*credentials.values())
+        url = self.settings.urls.get(setup.url_variable, setup.default_url)
+        return aclosing(setup.open(credentials, url))
+
+    async def run(self, *, relaying: bool = True) -> None:
+        """Leads or stands by, until cancelled. Unless `relaying`, it only pairs and replies."""
+        await race(self.database.watch(), lead(self.database, partial(self._lead, relaying)))
+
+    async def _lead(self, relaying: bool) -> None:
+        """Returns when another process changes a token or a login, to be started afresh."""
+        connections = await self.connections()
+        async with AsyncExitStack() as stack:
+            channels = [
+                await stack.enter_async_context(self.channel(NETWORKS[network], credentials))
+                for network, credentials in connections.credentials.items()
+            ]
+            sources = {
+                person: await stack.enter_async_context(aclosing(Lagrange(login)))
+                for person, login in connections.logins.items()
+            }
+            await race(
+                run_workers(self.database, self.clock, channels, sources if relaying else None),
+                self._until_changed(connections),
+            )
+
+    async def _until_changed(self, connections: Connections) -> None:
+        with self.database.bell.expecting(Anything()) as written:
+            while True:
+                written.clear()
+                # What works now goes on working while the new state cannot be read.
+                with suppress(HaloError):
+                    if await self.connections() != connections:
+                        return
+                await written.wait()
+
+
+@asynccontextmanager
+async def open_app(settings: Settings, clock: Clock | None = None) -> AsyncIterator[App]:
+    clock = clock or Clock()
+    logs.keep_out(settings.secret, settings.lagrange_key, *settings.credentials.values())
+    async with open_database(Sqlite(settings.home / "halo.db"), clock.now) as database:
+        yield App(settings, database, Vault(settings.secret, settings.home / "secret.key"), clock)
+
+
+async def rival_bot_warnings(channel: Channel, logins: Collection[Login]) -> list[str]:
+    """Lagrange can run a Telegram bot of its own. Raises SameBot if that is this channel's."""
+    if channel.network != TELEGRAM.network or not logins:
+        return []
+    bot_name = await channel.check()
+    return [safe(warning) for login in logins if (warning := await _rival_bot(bot_name, login))]
+
+
+async def _rival_bot(bot_name: str, login: Login) -> str:
+    try:
+        async with aclosing(Lagrange(login)) as lagrange:
+            theirs = await lagrange.built_in_bot()
+    except SourceError as error:
+        return f"Whether Lagrange runs a Telegram bot of its own could not be checked. {error}"
+    if not theirs.connected:
+        return ""
+    their_name = "@" + theirs.bot_username.lstrip("@")
+    if their_name.lower() == bot_name.lower():
+        raise SameBot(
+            f"{bot_name} is Lagrange's built-in bot too, and two programs that poll one bot take "
+            "each other's presses. Make another bot with @BotFather, or disconnect Telegram in "
+            "Lagrange's settings."
+        )
+    when = "" if theirs.paired else " once you pair with it"
+    return (
+        f"Lagrange has a Telegram bot of its own, {their_name}, so questions will come "
+        f"twice{when}. To get each once, disconnect Telegram in Lagrange's settings."
+    )

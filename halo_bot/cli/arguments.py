@@ -1,0 +1,132 @@
+"""Every command and flag. The work is in each command's own module."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from halo_bot import __version__
+
+cli = typer.Typer(
+    help="Puts an AI agent's questions on your phone, with buttons.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+EnvFile = Annotated[
+    Path | None,
+    Option("--env-file", metavar="FILE", help="Read settings from here, not from $HALO_HOME/.env."),
+]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+
+def _one_of(typed: str, choices: list[str], name: str) -> str:
+    if (choice := typed.strip().lower()) not in choices:
+        raise typer.BadParameter(f"{typed!r} is not one of {', '.join(choices)}.", param_hint=name)
+    return choice
+
+
+@cli.callback()
+def root(context: typer.Context, env_file: EnvFile = None) -> None:
+    context.obj = env_file
+
+
+@cli.command()
+def demo(
+    auto: Annotated[bool, Option("--auto", help="Tap by itself, and print a transcript.")] = False,
+) -> None:
+    """Try the real bot on local stand-ins, with no account."""
+    from halo_bot.cli.demo import demo
+    from halo_bot.cli.running import run
+
+    run(demo(auto=auto))
+
+
+@cli.command()
+def init(
+    context: typer.Context,
+    server: Annotated[str | None, Option(metavar="URL", help="Lagrange's address.")] = None,
+    key: Annotated[
+        str | None, Option(metavar="lgk_…", help="Your API key. Asked for if left out.")
+    ] = None,
+    env_file: EnvFile = None,
+) -> None:
+    """Check and save a Lagrange login."""
+    from halo_bot.cli.init import init
+    from halo_bot.cli.running import run_with_app
+
+    run_with_app(env_file or context.obj, lambda app: init(app, server, key))
+
+
+@cli.command()
+def connections(
+    context: typer.Context,
+    network: Annotated[str | None, Argument(help="The chat network; telegram by default.")] = None,
+    pair: Annotated[bool, Option("--pair", help="Pair a chat by a one-time code.")] = False,
+    test: Annotated[bool, Option("--test", help="Send a test message.")] = False,
+    level: Annotated[
+        str | None,
+        Option(metavar="questions|milestones", help="Milestones adds runs' notices and summaries."),
+    ] = None,
+    disconnect: Annotated[
+        bool, Option("--disconnect", help="Forget the chat, and with the last the saved token.")
+    ] = False,
+    as_json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Connect, pair and show chats."""
+    from halo_bot.cli.connections import Request, connections
+    from halo_bot.cli.running import run_with_app
+    from halo_bot.core.chat import Level
+    from halo_bot.core.ids import Network
+    from halo_bot.settings import NETWORKS
+
+    if disconnect and (pair or test or level):
+        raise typer.BadParameter(
+            "it cannot go with --pair, --test or --level.", None, None, "--disconnect"
+        )
+    request = Request(
+        NETWORKS[Network(_one_of(network, list(NETWORKS), "NETWORK"))] if network else None,
+        pair,
+        test,
+        Level(_one_of(level, list(Level), "--level")) if level is not None else None,
+        disconnect,
+        as_json,
+    )
+    run_with_app(env_file or context.obj, lambda app: connections(app, request))
+
+
+@cli.command()
+def serve(
+    context: typer.Context,
+    host: Annotated[str, Option(metavar="H", help="Where to listen.")] = "127.0.0.1",
+    port: Annotated[
+        int | None, Option(metavar="N", min=0, max=65535, help="$PORT, or else 8765.")
+    ] = None,
+    no_http: Annotated[bool, Option("--no-http", help="Listen nowhere.")] = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Run the bot."""
+    from halo_bot.cli.running import run_with_app
+    from halo_bot.cli.serve import serve
+
+    run_with_app(env_file or context.obj, lambda app: serve(app, host, port, http=not no_http))
+
+
+@cli.command()
+def status(context: typer.Context, as_json: Json = False, env_file: EnvFile = None) -> None:
+    """Show what waits, and whether the bot runs."""
+    from halo_bot.cli.running import run_with_app
+    from halo_bot.cli.status import status
+
+    run_with_app(env_file or context.obj, lambda app: status(app, as_json=as_json))
+
+
+@cli.command()
+def version() -> None:
+    """Print the version."""
+    print(f"halo-bot {__version__}")

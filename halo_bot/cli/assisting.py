@@ -1,0 +1,36 @@
+"""Waiting for something that only the leader can do, and leading meanwhile if nobody does."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar, cast
+
+from halo_bot.app import App
+from halo_bot.relay.supervisor import race
+from halo_bot.store import health
+from halo_bot.store.database import Tx
+
+T = TypeVar("T")
+LOOK_EVERY = 0.1
+
+
+async def assisted(app: App, work: Coroutine[Any, Any, T]) -> T:
+    return cast(T, await race(work, app.run(relaying=False)))
+
+
+async def until(app: App, check: Callable[[Tx], T | None], seconds: float) -> T | None:
+    """The first true result of `check`, or None once the time is up."""
+    deadline = app.clock.steady() + seconds
+    while not (result := await app.database.run(check)) and app.clock.steady() < deadline:
+        await app.clock.sleep(LOOK_EVERY)
+    return result or None
+
+
+def problem_of(tx: Tx, part: str, title: str) -> str:
+    """What keeps a network's part from working in the leading process, if anything is known to."""
+    parts = health.load(tx)
+    if part in parts and parts[part].problem:
+        return parts[part].problem
+    if title not in parts:
+        return (
+            f"The running bot is not connected to {title}. Restart it with this shell's settings."
+        )
+    return ""

@@ -1,0 +1,80 @@
+"""`halo demo`: the real bot, pointed at the stand-ins by its ordinary settings."""
+
+import asyncio
+import os
+import sys
+import webbrowser
+from functools import partial
+from tempfile import TemporaryDirectory
+
+from halo_bot import logs
+from halo_bot.app import App, open_app
+from halo_bot.cli.running import stop_signal
+from halo_bot.cli.terminal import note
+from halo_bot.core.channel import Invitation, Setup
+from halo_bot.core.chat import code_hash
+from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import ME
+from halo_bot.relay.pairing import new_code
+from halo_bot.relay.supervisor import race
+from halo_bot.sandbox.demo.page import serve_page
+from halo_bot.sandbox.demo.story import Seat, StepFailed, Story
+from halo_bot.sandbox.lagrange import Lagrange
+from halo_bot.sandbox.telegram import Telegram
+from halo_bot.settings import TELEGRAM, load_settings
+from halo_bot.store import chats
+
+DEMO_CODE_LIFE = 86_400.0
+
+
+async def demo(*, auto: bool) -> None:
+    scripted = auto or not sys.stdout.isatty()
+    logs.start_logging("warning")
+    with TemporaryDirectory(prefix="halo-demo-") as scratch:
+        async with Telegram() as telegram, Lagrange() as lagrange:
+            # The whole environment that the bot sees, so no real token, server or data gets in.
+            environment = {
+                "HALO_HOME": scratch,
+                "TELEGRAM_API_URL": telegram.url,
+                "TELEGRAM_BOT_TOKEN": telegram.token,
+                "LAGRANGE_SERVER": lagrange.url,
+                "LAGRANGE_KEY": lagrange.key("ada"),
+            }
+            async with open_app(load_settings(environment)) as app:
+                phone = telegram.phone(1001, "Ada")
+                link = (await _invite(app, TELEGRAM)).link
+                seats = [Seat(TELEGRAM.title, phone, link, partial(phone.open_link, link))]
+                story = Story(lagrange, seats, scripted)
+                try:
+                    await race(_print(story) if scripted else _serve(story), app.run())
+                except StepFailed as failure:
+                    raise HaloError(f"The demo's step {failure}") from None
+
+
+async def _invite(app: App, setup: Setup) -> Invitation:
+    code = new_code()
+    await app.database.run(chats.issue_code, code_hash(code), setup.network, ME, DEMO_CODE_LIFE)
+    async with app.channel(setup, app.settings.credentials) as channel:
+        return await channel.invite(code)
+
+
+async def _print(story: Story) -> None:
+    print("halo-bot demo: the real bot, on local stand-ins.")
+    story.on_log = print
+    await story.play()
+    print("\nEvery step worked.")
+
+
+async def _serve(story: Story) -> None:
+    async def play_and_stay() -> None:
+        await story.play()
+        await asyncio.Event().wait()
+
+    async with serve_page(story) as address:
+        stop = stop_signal()
+        print(f"The demo is at {address}")
+        note("Ctrl-C ends it.")
+        # Without a screen, `webbrowser` would start a text browser in this terminal.
+        if sys.platform in ("darwin", "win32") or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
+            await asyncio.to_thread(webbrowser.open, address)
+        await race(stop.wait(), play_and_stay())

@@ -1,0 +1,53 @@
+"""`halo init`"""
+
+from contextlib import aclosing, suppress
+
+from halo_bot.app import App, rival_bot_warnings
+from halo_bot.cli.terminal import interactive, note, program, read_hidden, warn
+from halo_bot.connections import credentials_of, login_name
+from halo_bot.core.channel import ChannelError
+from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import ME
+from halo_bot.core.text import safe_line
+from halo_bot.core.urls import base_url
+from halo_bot.lagrange.login import Login, clean_key
+from halo_bot.lagrange.source import Lagrange
+from halo_bot.settings import TELEGRAM
+from halo_bot.store import chats
+
+
+async def init(app: App, server: str | None, key: str | None) -> None:
+    login = _login(app, server, key)
+    async with aclosing(Lagrange(login)) as lagrange:
+        me = await lagrange.me()
+    await _check_bot(app, login)
+
+    await app.database.run(app.vault.save, login_name(ME), vars(login))
+    print(f"Logged in to {login.server} as {safe_line(me.user.handle, 60)}.")
+    note(f"Saved in {app.database.name}.")
+    if me.key.role == "viewer":
+        warn("This is a viewer's key. Questions will arrive, but no answer will be taken.")
+    if app.settings.lagrange_server or app.settings.lagrange_key:
+        warn("LAGRANGE_SERVER and LAGRANGE_KEY win over this login while they are set.")
+    if not await app.database.run(chats.of_person, ME):
+        note(f"Next, pair your phone: {program()} connections --pair")
+
+
+def _login(app: App, server: str | None, key: str | None) -> Login:
+    server = server or app.settings.lagrange_server
+    if not server:
+        raise HaloError(f"Name the server: {program()} init --server URL --key lgk_…")
+    server = base_url(server, "--server")
+    if not key and interactive():
+        key = read_hidden("Lagrange API key")
+    if not key:
+        raise HaloError("Give your Lagrange API key with --key, or run this at a terminal.")
+    return Login(server, clean_key(key, "That"))
+
+
+async def _check_bot(app: App, login: Login) -> None:
+    credentials = credentials_of(TELEGRAM, app.settings, await app.database.run(app.vault.load))
+    if credentials:
+        with suppress(ChannelError):
+            async with app.channel(TELEGRAM, credentials) as channel:
+                warn(*await rival_bot_warnings(channel, [login]))

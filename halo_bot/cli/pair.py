@@ -1,0 +1,115 @@
+"""`halo connections --pair`"""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+
+from halo_bot.app import App, SameBot, rival_bot_warnings
+from halo_bot.cli.assisting import assisted, problem_of, until
+from halo_bot.cli.qr import qr_text
+from halo_bot.cli.running import OutOfTime
+from halo_bot.cli.terminal import interactive, note, program, read_hidden, warn
+from halo_bot.connections import credentials_of
+from halo_bot.core.channel import ChannelError, Fault, Invitation, Setup
+from halo_bot.core.chat import CODE_LIFE, Chat, code_hash
+from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import ME
+from halo_bot.relay.courier import delivery_part
+from halo_bot.relay.pairing import new_code
+from halo_bot.store import chats, outbox
+from halo_bot.store.database import Tx
+from halo_bot.store.outbox import Due
+
+# Each time this passes without a pairing, any fault of the receiver is pointed out.
+PATIENCE = 3.0
+DELIVERY_PATIENCE = 15.0
+
+
+async def pair(app: App, setup: Setup, *, quiet_stdout: bool = False) -> Chat:
+    code = new_code()
+    invitation = await _connect(app, setup, code)
+    hashed = code_hash(code)
+    await app.database.run(chats.issue_code, hashed, setup.network, ME)
+    show: Callable[..., None] = note if quiet_stdout else partial(print, sep="\n")
+    try:
+        if "utf" in sys.stdout.encoding.lower():
+            show(qr_text(invitation.link))
+        show(*invitation.steps)
+        note("It works once, for 10 minutes. Waiting…")
+        return await assisted(app, _wait(app, setup, hashed, show))
+    except BaseException:
+        await app.database.run(chats.withdraw_code, setup.network, ME, hashed)
+        raise
+
+
+async def _connect(app: App, setup: Setup, code: str) -> Invitation:
+    """Asks for the credentials that are missing or no longer work, and saves them once they do."""
+    logins = (await app.connections()).logins.values()
+    known = credentials_of(setup, app.settings, await app.database.run(app.vault.load))
+    pasted = _ask(setup, known)
+    while True:
+        try:
+            async with app.channel(setup, known | pasted) as channel:
+                await channel.check()
+                warn(*await rival_bot_warnings(channel, logins))
+                invitation = await channel.invite(code)
+            break
+        except (ChannelError, SameBot) as error:
+            mendable = isinstance(error, SameBot) or error.fault is Fault.BLOCKED
+            fixed = credentials_of(setup, app.settings, {})
+            if pasted or fixed == known or not (mendable and interactive()):
+                raise
+            note(str(error))
+            known, pasted = fixed, _ask(setup, fixed)
+
+    if pasted:
+        to_save = {k: v for k, v in (known | pasted).items() if k not in app.settings.credentials}
+        await app.database.run(app.vault.save, setup.network, to_save)
+    return invitation
+
+
+def _ask(setup: Setup, known: dict[str, str]) -> dict[str, str]:
+    missing = [credential for credential in setup.credentials if credential.variable not in known]
+    if not missing:
+        return {}
+    note(*setup.guide)
+    if not interactive():
+        names = " and ".join(credential.variable for credential in missing)
+        raise HaloError(f"There is no terminal to ask at. Set {names}, or run this at a terminal.")
+    return {c.variable: c.clean(read_hidden(c.prompt)) for c in missing}
+
+
+async def _wait(app: App, setup: Setup, hashed: str, show: Callable[[str], None]) -> Chat:
+    def paired(tx: Tx) -> Chat | None:
+        code = chats.find_code(tx, hashed, setup.network)
+        if code is None:
+            raise HaloError("A newer pairing code has replaced this one.")
+        return None if code.used_by is None else chats.get(tx, code.used_by)
+
+    deadline, told = app.clock.steady() + CODE_LIFE, ""
+    while not (chat := await until(app, paired, PATIENCE)):
+        if app.clock.steady() > deadline:
+            raise OutOfTime(f"The code has expired. Get another: {pair_command(setup)}")
+        problem = await app.database.run(problem_of, setup.title, setup.title)
+        if problem and problem != told:
+            warn(problem)
+        told = problem
+    show(f"Paired with {chat.name} on {setup.title}.")
+    await await_delivery(app, setup, chat)
+    return chat
+
+
+async def await_delivery(app: App, setup: Setup, chat: Chat) -> None:
+    """Returns once the chat's replies have gone out."""
+
+    def delivered(tx: Tx) -> bool:
+        letter = outbox.first(tx, chat.id)
+        return letter is None or letter.due is not Due.FEEDBACK
+
+    if not await until(app, delivered, DELIVERY_PATIENCE):
+        problem = await app.database.run(problem_of, delivery_part(setup.title, chat), setup.title)
+        raise HaloError(f"The test message has not been delivered. {problem}".strip())
+
+
+def pair_command(setup: Setup) -> str:
+    return f"{program()} connections {setup.network} --pair"

@@ -1,0 +1,98 @@
+"""Results go to stdout and the rest to stderr. Without a terminal, nothing prompts."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+EXIT_ERROR = 1
+EXIT_OTHER_END = 3
+EXIT_TIMEOUT = 4
+# How long after a line of a paste its next line may come.
+PASTE_GAP = 0.15
+
+
+def program() -> str:
+    """The name that was typed, for hints to repeat."""
+    name = Path(sys.argv[0]).stem
+    return "python -m halo_bot" if name == "__main__" else name
+
+
+def note(*lines: str) -> None:
+    print(*lines, sep="\n", file=sys.stderr)
+
+
+def warn(*warnings: str) -> None:
+    for warning in warnings:
+        note(f"Warning: {warning}")
+
+
+def interactive() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def confirm(question: str) -> bool:
+    print(f"{question} [Y/n] ", end="", file=sys.stderr, flush=True)
+    with _interruptible():
+        answer = sys.stdin.readline()
+    return bool(answer) and answer.strip().lower() in ("", "y", "yes")
+
+
+def read_hidden(prompt: str) -> str:
+    """Takes a paste of several lines whole, so that none of it is left for the shell to run."""
+    with _interruptible():
+        return _read_hidden(f"{prompt} (input is hidden): ")
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """The event loop's own handler would hold Ctrl-C back until the read had returned."""
+    import signal
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+if sys.platform == "win32":
+
+    def _read_hidden(prompt: str) -> str:
+        import getpass
+        import msvcrt
+        import time
+
+        text = getpass.getpass(prompt) + "\n"
+        time.sleep(PASTE_GAP)
+        while msvcrt.kbhit():
+            text += msvcrt.getwch()
+        return text
+
+else:
+
+    def _read_hidden(prompt: str) -> str:
+        import select
+        import termios
+
+        keyboard = sys.stdin.fileno()
+        normal, hidden = termios.tcgetattr(keyboard), termios.tcgetattr(keyboard)
+        try:
+            hidden[3] &= ~termios.ECHO
+            termios.tcsetattr(keyboard, termios.TCSANOW, hidden)
+            print(prompt, end="", file=sys.stderr, flush=True)
+            typed = os.read(keyboard, 4096)
+            # A paste's last line has no newline, so the rest is read key by key.
+            hidden[3] &= ~termios.ICANON
+            termios.tcsetattr(keyboard, termios.TCSANOW, hidden)
+            while select.select([keyboard], [], [], PASTE_GAP)[0] and (
+                more := os.read(keyboard, 4096)
+            ):
+                typed += more
+        finally:
+            termios.tcsetattr(keyboard, termios.TCSAFLUSH, normal)
+            note("")
+        if not typed:
+            raise EOFError
+        return typed.decode(errors="replace")

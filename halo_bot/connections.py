@@ -1,0 +1,71 @@
+"""Which tokens and logins the bot uses: the settings' first, then what was saved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from halo_bot.core.channel import Setup
+from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import ME, Network, Person
+from halo_bot.lagrange.login import Login, read_halo_login
+from halo_bot.settings import NETWORKS, Settings
+
+Saved = Mapping[str, Mapping[str, str]]
+_LOGIN = "lagrange/"
+
+
+def login_name(person: Person) -> str:
+    """A login's name among saved secrets. A network's tokens go by the network's name."""
+    return _LOGIN + person
+
+
+@dataclass(frozen=True, repr=False)
+class Connections:
+    credentials: dict[Network, dict[str, str]]  # only of networks that have all of theirs
+    logins: dict[Person, Login]
+    login_from: str = field(compare=False)
+
+    @property
+    def secrets(self) -> list[str]:
+        tokens = [token for values in self.credentials.values() for token in values.values()]
+        return [*tokens, *(login.key for login in self.logins.values())]
+
+
+def resolve(settings: Settings, saved: Saved) -> Connections:
+    credentials = {
+        network: values
+        for network, setup in NETWORKS.items()
+        if len(values := credentials_of(setup, settings, saved)) == len(setup.credentials)
+    }
+    logins = {
+        Person(name.removeprefix(_LOGIN)): Login(**values)
+        for name, values in saved.items()
+        if name.startswith(_LOGIN)
+    }
+    mine, login_from = _my_login(settings, logins.get(ME))
+    return Connections(credentials, logins | ({ME: mine} if mine else {}), login_from)
+
+
+def credentials_of(setup: Setup, settings: Settings, saved: Saved) -> dict[str, str]:
+    """As many as are known."""
+    known = {**saved.get(setup.network, {}), **settings.credentials}
+    return {c.variable: known[c.variable] for c in setup.credentials if c.variable in known}
+
+
+def _my_login(settings: Settings, saved: Login | None) -> tuple[Login | None, str]:
+    server, key = settings.lagrange_server, settings.lagrange_key
+    if server and key:
+        return Login(server, key), "the environment"
+    stored, stored_in = saved, "the saved login"
+    if stored is None and settings.halo_state:
+        stored, stored_in = read_halo_login(settings.halo_state), "Halo's login"
+
+    # A stored key goes only to the server that it was stored for.
+    if server and (stored is None or stored.server != server):
+        raise HaloError(
+            f"LAGRANGE_SERVER is set, but no key for {server} is. Set LAGRANGE_KEY too."
+        )
+    if key and stored is None:
+        raise HaloError("LAGRANGE_KEY is set, but no server is. Set LAGRANGE_SERVER too.")
+    if key and stored:
+        return Login(stored.server, key), "the environment"
+    return stored, stored_in

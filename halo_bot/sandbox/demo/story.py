@@ -1,0 +1,226 @@
+"""The story. Agents act on the Lagrange stand-in; the person is a visitor, or a script."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
+
+from halo_bot.sandbox.chat import Message, Phone
+from halo_bot.sandbox.lagrange import Lagrange, approval, questions
+from halo_bot.sandbox.server import Json
+
+T = TypeVar("T")
+STEPS = (
+    "Pair your phone",
+    "Answer a form",
+    "Approve a plan",
+    "See a card answered elsewhere edit itself",
+    "Get the summary",
+)
+FORM: list[Json] = [
+    {
+        "header": "Store",
+        "question": "Where do the counters live?",
+        "options": [
+            {"label": "Redis", "description": "Shared by every server."},
+            {"label": "Memory", "description": "Nothing to run."},
+        ],
+    },
+    {
+        "header": "Routes",
+        "question": "Which routes are limited?",
+        "multi_select": True,
+        "options": [{"label": "Login"}, {"label": "Search"}, {"label": "Upload"}],
+    },
+]
+PLAN = (
+    "Approve the plan for rate limiting?\n\n1. Token bucket\n2. Settings & docs\n3. Tests for n < 0"
+)
+DEPLOY = "May I deploy to staging?\n\n./deploy.sh --env staging"
+# How long a script waits for the bot; a visitor has all day.
+SCRIPT_PATIENCE, VISITOR_PATIENCE = 10.0, 86_400.0
+
+
+class StepFailed(Exception):
+    pass
+
+
+@dataclass
+class Seat:
+    """One of the person's chats."""
+
+    title: str
+    phone: Phone
+    invitation: str  # as `halo connections --pair` prints it
+    accept: Callable[[], object]
+
+
+@dataclass
+class Story:
+    lagrange: Lagrange
+    seats: list[Seat]
+    scripted: bool
+    step: int = 0
+    hint: str = ""
+    # What the visitor can do outside the phones, by the label of its button.
+    actions: dict[str, Callable[[], object]] = field(default_factory=dict)
+    log: list[str] = field(default_factory=list)
+    on_log: Callable[[str], None] = lambda entry: None
+
+    async def play(self) -> None:
+        """Raises StepFailed if the bot does not do its part."""
+        await self._pair()
+        run = self.lagrange.start_run("Add rate limiting to the API", age=754)
+        self.lagrange.report(run, headline="Rate limiting", progress={"done": 0, "total": 3})
+        await self._form(run)
+        approved = await self._plan(run)
+        await self._elsewhere(run)
+        await self._summary(run, approved=approved)
+        self._begin(
+            len(STEPS), "That is the whole story. The bot still runs: try its help command."
+        )
+
+    async def _pair(self) -> None:
+        self._begin(
+            0, "In real use you scan a QR code that the terminal shows. Here, a button does."
+        )
+        for seat in self.seats:
+            self._say(f"The terminal shows {seat.invitation}")
+            await self._offer(f"Pair {seat.title}", seat.accept)
+            await self._card(seat, "Paired.")
+
+    async def _form(self, run: str) -> None:
+        self._begin(1, "Pick a store and some routes, then press Send answers.")
+        task = self.lagrange.send_to_person(questions("Two things first:", FORM), run=run)
+        cards = await self._cards("Where do the counters live?")
+        await self._script(self.seats[0], cards[0], "Redis", "Login", "Upload", "Send answers")
+        body = await self._answer(task, expected="Store: Redis\nRoutes: Login, Upload")
+        self._say(f"Lagrange received {body}")
+        await self._closed(cards, "Answered by")
+
+    async def _plan(self, run: str) -> bool:
+        self._begin(2, "Press Approve. The bot asks again, so that a stray tap approves nothing.")
+        task = self.lagrange.send_to_person(approval(PLAN), run=run)
+        cards, seat = await self._cards("Approve the plan"), self.seats[-1]
+        await self._script(seat, cards[-1], "Approve", "Yes, approve")
+        body = await self._answer(task, expected=f"Approved (from {seat.title}).")
+        self._say(f"Lagrange received {body}")
+        approved = self.lagrange.state(task) == "COMPLETED"
+        await self._closed(cards, "Approved by" if approved else "Rejected by")
+        return approved
+
+    async def _elsewhere(self, run: str) -> None:
+        self._begin(3, "Leave this one alone on the phone, and answer it from the desk.")
+        while True:
+            task = self.lagrange.send_to_person(approval(DEPLOY), sender="deployer", run=run)
+            cards = await self._cards("May I deploy")
+            if await self._answer_at_the_desk(task):
+                await self._closed(cards, "Approved by ada, in Lagrange")
+                return
+            await self._closed(cards, " by ")
+            self.hint = "That works too. Here it is once more: this time, answer from the desk."
+
+    async def _answer_at_the_desk(self, task: str) -> bool:
+        """False if the visitor was quicker on the phone."""
+
+        def waits() -> bool:
+            return self.lagrange.state(task) == "INPUT_REQUIRED"
+
+        def approve() -> None:
+            if waits():
+                self.lagrange.answer_as(task, "ada", text="Go ahead.", decision="approve")
+
+        await self._offer("Approve it in Lagrange's inbox", approve, moot=lambda: not waits())
+        return all(answer.task_id != task for answer in self.lagrange.answers)
+
+    async def _summary(self, run: str, *, approved: bool) -> None:
+        self._begin(4, "When a run ends, you get exactly one summary.")
+
+        def finish() -> None:
+            self.lagrange.spend(run, 1.84)
+            report: dict[str, object] = {"outcome": "Stopped, since you rejected the plan."}
+            if approved:
+                report = {
+                    "outcome": "Rate limiting is on staging.",
+                    "built": [{"title": "Token bucket"}, {"title": "Settings & docs"}],
+                    "stats": [{"label": "Tests", "value": "42 passed"}],
+                }
+            self.lagrange.report(run, headline="Rate limiting", **report)
+            self.lagrange.end_run(run)
+
+        await self._offer("Let the run finish", finish)
+        for seat in self.seats:
+            await self._card(seat, "Cost: $1.84")
+
+    def _begin(self, step: int, hint: str) -> None:
+        self.step, self.hint = step, hint
+        if step < len(STEPS):
+            self.on_log(f"\n== {step + 1}. {STEPS[step]}")
+
+    def _say(self, entry: str) -> None:
+        self.log.append(entry)
+        self.on_log(entry)
+
+    def _show(self, seat: Seat, verb: str, message: Message) -> None:
+        buttons = [" ".join(f"[{button.label}]" for button in row) for row in message.rows]
+        lines = (f"  │ {line}" for line in (*message.text.splitlines(), *buttons))
+        self.on_log("\n".join((f"{seat.title} {verb}:", *lines)))
+
+    async def _until(self, what: str, condition: Callable[[], T | None]) -> T:
+        patience = SCRIPT_PATIENCE if self.scripted else VISITOR_PATIENCE
+        try:
+            return await self.lagrange.until(condition, patience)
+        except TimeoutError:
+            raise StepFailed(f'"{STEPS[self.step]}" failed, waiting for {what}.') from None
+
+    async def _offer(
+        self, label: str, action: Callable[[], object], moot: Callable[[], bool] = lambda: False
+    ) -> None:
+        if self.scripted:
+            self.on_log(f"You: {label}")
+        else:
+            taken = asyncio.Event()
+            self.actions = {label: taken.set}
+            await self._until(label, lambda: taken.is_set() or moot())
+            self.actions = {}
+        action()
+
+    async def _card(self, seat: Seat, text: str, *, with_buttons: bool = False) -> Message:
+        def find() -> Message | None:
+            found = (m for m in seat.phone.received if text in m.text)
+            return next((m for m in found if m.rows or not with_buttons), None)
+
+        message = await self._until(f"{text!r} in {seat.title}", find)
+        self._show(seat, "shows", message)
+        return message
+
+    async def _cards(self, text: str) -> list[Message]:
+        return [await self._card(seat, text, with_buttons=True) for seat in self.seats]
+
+    async def _script(self, seat: Seat, card: Message, *labels: str) -> None:
+        for label in labels if self.scripted else ():
+            await self._until(f"the button {label}", partial(_has_button, card, label))
+            self.on_log(f"You tap [{label}] in {seat.title}")
+            seat.phone.tap(card, label)
+
+    async def _answer(self, task: str, expected: str) -> str:
+        answers = self.lagrange.answers
+        answer = await self._until("the answer", lambda: [a for a in answers if a.task_id == task])
+        if self.scripted and [a.body["text"] for a in answer] != [expected]:
+            raise StepFailed(f"Lagrange received {answer}, not {expected!r}.")
+        return json.dumps(answer[0].body)
+
+    async def _closed(self, cards: list[Message], words: str) -> None:
+        for seat, card in zip(self.seats, cards, strict=True):
+            await self._until(f"{words!r} in {seat.title}", partial(_says, card, words))
+            self._show(seat, "edits the card", card)
+
+
+def _has_button(card: Message, label: str) -> bool:
+    return label in card.labels
+
+
+def _says(card: Message, words: str) -> bool:
+    return words in card.text and not card.rows

@@ -1,0 +1,111 @@
+"""Settings from the environment and from an env file. What was saved is the app's to add."""
+
+import codecs
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+from platformdirs import user_data_path
+
+from halo_bot.channels.telegram import setup as telegram
+from halo_bot.core.channel import Setup
+from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import Network
+from halo_bot.core.urls import base_url, unquoted
+from halo_bot.lagrange.login import clean_key, halo_state_path
+
+TELEGRAM = telegram.SETUP
+NETWORKS: dict[Network, Setup] = {setup.network: setup for setup in (TELEGRAM,)}
+DEFAULT_PORT = 8765
+LOG_LEVELS = ("debug", "info", "warning", "error")
+
+
+@dataclass(frozen=True, repr=False)
+class Settings:
+    home: Path
+    secret: str | None = None
+    port: int = DEFAULT_PORT
+    log_level: str = "info"
+    lagrange_server: str | None = None
+    lagrange_key: str | None = None
+    halo_state: Path | None = None
+    # Chat networks' tokens and API addresses, by the names of their variables.
+    credentials: Mapping[str, str] = field(default_factory=dict)
+    urls: Mapping[str, str] = field(default_factory=dict)
+
+
+def load_settings(environment: Mapping[str, str], env_file: Path | None = None) -> Settings:
+    """The environment wins over the file. A `.env` in the working folder is never read."""
+    values = {name: clean for name, raw in environment.items() if (clean := unquoted(raw))}
+    path = env_file or _home(values) / ".env"
+    if env_file or path.is_file():
+        values = _read_env_file(path.expanduser()) | values
+
+    server, key = values.get("LAGRANGE_SERVER"), values.get("LAGRANGE_KEY")
+    return Settings(
+        home=_home(values),
+        secret=values.get("HALO_SECRET"),
+        port=_port(values.get("PORT", str(DEFAULT_PORT))),
+        log_level=_log_level(values.get("HALO_LOG_LEVEL", "info")),
+        lagrange_server=server and base_url(server, "LAGRANGE_SERVER"),
+        lagrange_key=key and clean_key(key, "LAGRANGE_KEY"),
+        halo_state=halo_state_path(values),
+        credentials=_credentials(values),
+        urls={
+            name: base_url(values[name], name)
+            for setup in NETWORKS.values()
+            if (name := setup.url_variable) in values
+        },
+    )
+
+
+def _home(values: Mapping[str, str]) -> Path:
+    named = values.get("HALO_HOME")
+    return Path(named).expanduser().absolute() if named else user_data_path("halo-bot", False)
+
+
+def _read_env_file(path: Path) -> dict[str, str]:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise HaloError(f"The env file {path} cannot be read: {error.strerror}.") from None
+    # Windows PowerShell's `>` writes UTF-16.
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = content.decode("utf-16" if wide else "utf-8-sig", "surrogateescape")
+
+    values = {}
+    for binding in parse_stream(io.StringIO(text, newline=None)):
+        if binding.error or (binding.key and binding.value is None):
+            written = binding.original.string
+            number = binding.original.line + written[: -len(written.lstrip())].count("\n")
+            raise HaloError(f"Line {number} of {path} is not NAME=value. Mend or remove it.")
+        if binding.key and (value := unquoted(binding.value or "")):
+            values[binding.key.upper()] = value
+    return values
+
+
+def _credentials(values: Mapping[str, str]) -> dict[str, str]:
+    found = {}
+    for setup in NETWORKS.values():
+        for credential in setup.credentials:
+            if pasted := values.get(credential.variable):
+                try:
+                    found[credential.variable] = credential.clean(pasted)
+                except HaloError as error:
+                    raise HaloError(f"{credential.variable}: {error}") from None
+    return found
+
+
+def _port(typed: str) -> int:
+    if not (typed.isdecimal() and int(typed) < 2**16):
+        raise HaloError(f"PORT is {typed!r}. Set it to a number up to 65535.")
+    return int(typed)
+
+
+def _log_level(typed: str) -> str:
+    level = {"warn": "warning"}.get(typed.lower(), typed.lower())
+    if level not in LOG_LEVELS:
+        raise HaloError(f"HALO_LOG_LEVEL is {typed!r}. Set it to one of {', '.join(LOG_LEVELS)}.")
+    return level

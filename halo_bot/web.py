@@ -1,0 +1,54 @@
+"""The bot's HTTP server."""
+
+import asyncio
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from fastapi import FastAPI
+
+from halo_bot import __version__
+from halo_bot.core.errors import HaloError
+
+
+def build_api() -> FastAPI:
+    api = FastAPI(title="halo-bot", version=__version__, docs_url=None, redoc_url=None)
+
+    @api.get("/healthz")
+    async def healthz() -> dict[str, str]:
+        """The process is alive."""
+        return {"status": "ok"}
+
+    return api
+
+
+def bind(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
+        raise HaloError(
+            f"Cannot listen on {host}:{port}: {cause}. Choose another --port, or use --no-http."
+        ) from None
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # signals are for the whole process, not for this part of it
+
+
+async def serve_http(api: FastAPI, listener: socket.socket) -> None:
+    """Serves until cancelled, and then lets the requests in hand finish."""
+    config = uvicorn.Config(
+        api, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=2
+    )
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        await asyncio.shield(serving)
+    finally:
+        server.should_exit = True
+        await serving
