@@ -10,7 +10,7 @@ from httpx_sse import EventSource, ServerSentEvent
 from pydantic import ValidationError
 
 from halo_bot.core.source import NotDelivered, Refused, SourceError
-from halo_bot.core.urls import is_loopback
+from halo_bot.core.urls import httpx_options
 from halo_bot.lagrange.login import Login
 from halo_bot.lagrange.models import Json, Model
 
@@ -35,7 +35,7 @@ class Client:
             base_url=login.server,
             headers={"Authorization": f"Bearer {login.key}"},
             timeout=httpx.Timeout(20.0, connect=5.0),
-            trust_env=not is_loopback(login.server),
+            **httpx_options(login.server),
         )
 
     async def get(self, path: str, model: type[M], **params: str | int) -> M:

@@ -19,6 +19,7 @@ from halo_bot.relay.context import Context
 from halo_bot.relay.errands import Errand
 from halo_bot.relay.lanes import Lanes
 from halo_bot.relay.pacer import Pacer
+from halo_bot.relay.supervisor import finishing
 from halo_bot.store.bell import Anything, ChatDue, Ring
 
 log = logging.getLogger(__name__)
@@ -63,8 +64,13 @@ class Courier:
         errand = await database.run(errands.claim, chat_id, self._delay, relaying=self._relaying)
         if not isinstance(errand, Errand):
             return errand
+        channel = self._channels[errand.chat.network]
+        pages = await _pages(errand, channel.room)
+        call = Call.SEND if errand.message is None else Call.EDIT
+        if wait := self._pacers[channel.network].reserve(chat_id, call, clock.steady()):
+            await clock.sleep(wait)
         try:
-            await self._deliver(errand)
+            await finishing(self._deliver(channel, errand, pages))
         except ChannelError as error:
             await database.run(errand.failed, error)
             if error.fault in (Fault.GONE, Fault.REFUSED):
@@ -78,21 +84,15 @@ class Courier:
             del self._failures[chat_id]
         return 0
 
-    async def _deliver(self, errand: Errand) -> None:
-        chat, clock = errand.chat, self._context.clock
-        channel = self._channels[chat.network]
-        pages = await _pages(errand, channel.room)
-        call = Call.SEND if errand.message is None else Call.EDIT
-        if wait := self._pacers[chat.network].reserve(chat.id, call, clock.steady()):
-            await clock.sleep(wait)
-
+    async def _deliver(self, channel: Channel, errand: Errand, pages: list[Page]) -> None:
+        chat = errand.chat
         if errand.message is None:
             page = pages[min(errand.pages_sent, len(pages) - 1)]
             message = await channel.send(chat.address, page, errand.token)
         else:
             page, message = pages[-1], errand.message
             await channel.edit(chat.address, message, page, errand.token)
-        log.debug("%s: %s of %s", channel.title, call, errand.name)
+        log.debug("%s shows %s", channel.title, errand.name)
         await self._context.database.run(errand.done, message, last=page is pages[-1])
 
     def _report(self, chat: Chat, problem: str) -> None:

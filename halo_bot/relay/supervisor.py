@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from typing import Any, NoReturn, TypeVar
 
 from halo_bot.core.errors import HaloError
@@ -14,6 +15,7 @@ from halo_bot.store.health import Condition
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+STOP_GRACE = 3.0
 
 
 def explain(error: Exception) -> str:
@@ -86,3 +88,17 @@ async def race(*work: Coroutine[Any, Any, T]) -> T:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def finishing(work: Coroutine[Any, Any, T]) -> T:
+    """For a call and the record of its result: a stop waits briefly for both.
+
+    A crash between the two is survived, but costs a second copy or a doubtful answer.
+    """
+    task = asyncio.create_task(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        with suppress(Exception):
+            await asyncio.wait_for(task, STOP_GRACE)
+        raise

@@ -19,6 +19,7 @@ from halo_bot.relay.context import Context
 from halo_bot.relay.handover import hand_over
 from halo_bot.relay.lanes import Lanes
 from halo_bot.relay.reconcile import Finding, Look, reconcile
+from halo_bot.relay.supervisor import finishing
 
 log = logging.getLogger(__name__)
 # A source may announce a change before a read can show it.
@@ -100,7 +101,7 @@ class Tracker:
             if question and finding.opened:
                 log.info("Question %s opened for task %s", question.id, subject)
             if question and finding.to_post:
-                question = await hand_over(database, self._source, question)
+                question = await finishing(hand_over(database, self._source, question))
 
         waits = [
             0 if self._lanes.is_nudged(subject) else _until_reread(watch, look.reading, finding),

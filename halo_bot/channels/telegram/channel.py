@@ -25,7 +25,7 @@ from halo_bot.core.channel import (
     Receiver,
 )
 from halo_bot.core.ids import Address, CardToken, MessageRef
-from halo_bot.core.urls import is_loopback
+from halo_bot.core.urls import httpx_options
 
 log = logging.getLogger(__name__)
 LONG_POLL = 25
@@ -51,7 +51,7 @@ class TelegramChannel:
             write_timeout=15,
             media_write_timeout=120,
             pool_timeout=15,
-            httpx_kwargs={"trust_env": not is_loopback(url)},
+            httpx_kwargs=httpx_options(url),
         )
         self._bot = Bot(
             token,

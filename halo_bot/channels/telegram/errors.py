@@ -7,11 +7,14 @@ from datetime import timedelta
 
 import httpx
 from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, RetryAfter, TelegramError
+from telegram.warnings import PTBDeprecationWarning
 
 from halo_bot.core.channel import ChannelError, Fault
 from halo_bot.core.text import mask
 
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+# The library warns at every 429 that the type of `retry_after` will change. Both are handled.
+warnings.filterwarnings("ignore", message=".*retry_after", category=PTBDeprecationWarning)
 
 
 @contextmanager
@@ -27,8 +30,7 @@ def _ours(error: TelegramError) -> ChannelError:
     said = mask(error.message)[:200].rstrip(". ")
     match error:
         case RetryAfter():
-            with warnings.catch_warnings(action="ignore"):  # its type is being changed
-                wait = error.retry_after
+            wait = error.retry_after
             seconds = wait.total_seconds() if isinstance(wait, timedelta) else float(wait)
             return ChannelError(Fault.LATER, "Telegram asks for a pause.", seconds)
         case InvalidToken():
