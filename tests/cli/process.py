@@ -1,0 +1,83 @@
+"""Runs `halo` as a user does: a process of its own, on pipes or at a terminal."""
+
+import asyncio
+import os
+import re
+import signal
+import sys
+
+import pytest
+
+HALO = (sys.executable, "-m", "halo_bot")
+
+
+class Process:
+    """At a terminal, `out` has everything that is shown and `err` stays empty."""
+
+    def __init__(self):
+        self.out = self.err = ""
+        self._written = asyncio.Event()
+
+    async def start(self, command, environment, *, terminal=False, cwd=None):
+        kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
+        options = {"env": kept | {"PYTHONUTF8": "1"} | environment, "cwd": cwd}
+        spawn = asyncio.create_subprocess_exec
+        if terminal:
+            self._keyboard, screen = pytest.importorskip("pty").openpty()
+            self._process = await spawn(
+                *command, stdin=screen, stdout=screen, stderr=screen, **options
+            )
+            os.close(screen)
+            reader = asyncio.StreamReader()
+            protocol = asyncio.StreamReaderProtocol(reader)
+            pipe = os.fdopen(self._keyboard, "rb", 0)
+            await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, pipe)
+            streams = {"out": reader}
+        else:
+            pipe, nothing = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+            self._process = await spawn(
+                *command, stdin=nothing, stdout=pipe, stderr=pipe, **options
+            )
+            streams = {"out": self._process.stdout, "err": self._process.stderr}
+        self._reading = asyncio.gather(*(self._read(*item) for item in streams.items()))
+        return self
+
+    async def _read(self, name, stream):
+        received = b""
+        try:
+            while chunk := await stream.read(65536):
+                received += chunk
+                setattr(self, name, received.decode(errors="ignore").replace("\r\n", "\n"))
+                self._written.set()
+        except OSError:
+            pass  # how a terminal tells that its other end has closed
+
+    @property
+    def text(self):
+        return self.out + self.err
+
+    async def shows(self, pattern, within=40):
+        try:
+            async with asyncio.timeout(within):
+                while not (found := re.search(pattern, self.text, re.MULTILINE)):
+                    self._written.clear()
+                    await self._written.wait()
+        except TimeoutError:
+            raise AssertionError(f"never showed {pattern!r}:\n{self.text}") from None
+        return found[0]
+
+    def type(self, text):
+        os.write(self._keyboard, text.encode())
+
+    def signal(self, number=signal.SIGTERM):
+        self._process.send_signal(number)
+
+    async def exit_code(self, within=60):
+        async with asyncio.timeout(within):
+            await self._reading
+            return await self._process.wait()
+
+    async def kill(self):
+        if self._process.returncode is None:
+            self._process.kill()
+        await self.exit_code()

@@ -1,0 +1,70 @@
+import logging
+import os
+import shutil
+from contextlib import AsyncExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from halo_bot.sandbox.lagrange import Lagrange
+from tests.sides import SIDES
+from tests.world import World
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def need(*programs):
+    """The path of the first that is installed. Without any, a user skips the test and CI fails."""
+    path = next(filter(None, map(shutil.which, programs)), None)
+    if path is None:
+        reason = f"this test needs {programs[0]}, which is not installed"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return path
+
+
+@pytest.fixture
+def networks():
+    return ["telegram"]
+
+
+@pytest.fixture
+def storage(tmp_path):
+    """The settings that say where the bot keeps its data."""
+    return {"HALO_HOME": str(tmp_path / "home")}
+
+
+@pytest.fixture
+async def stopped(request, storage, networks, monkeypatch, caplog):
+    """The stand-ins, and a bot that has not started. Only tests marked `paced` have rate limits."""
+    paced = request.node.get_closest_marker("paced") is not None
+    async with AsyncExitStack() as stack:
+        sides = [SIDES[network](rate_limits=paced) for network in networks]
+        for side in sides:
+            await stack.enter_async_context(side.service)
+            if not paced:
+                monkeypatch.setattr(side.channel, "rates", ())
+        world = World(storage, await stack.enter_async_context(Lagrange()), sides)
+        stack.push_async_callback(world.crash)
+        yield world
+    faults = [r for r in caplog.get_records("call") if r.levelno >= logging.ERROR]
+    assert [r.getMessage() for r in faults if r.name.startswith("halo_bot")] == []
+
+
+@pytest.fixture
+async def unpaired(stopped):
+    await stopped.start()
+    return stopped
+
+
+@pytest.fixture
+async def world(unpaired):
+    for side in unpaired.sides:
+        await unpaired.pair(side)
+    return unpaired

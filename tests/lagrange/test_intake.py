@@ -1,0 +1,181 @@
+"""How questions are found, whatever the events do."""
+
+import pytest
+
+from halo_bot.core.life import OVERDUE_AFTER
+from halo_bot.sandbox.lagrange import approval
+from halo_bot.sandbox.lagrange.messages import ANSWERED_BY
+from halo_bot.sandbox.server import Drop, Gate, Html, Status
+
+
+async def test_a_task_that_is_stored_after_its_event_is_read_again(world):
+    world.lagrange.lag_reads = 3
+    task = world.send(approval("One?"))
+    first = await world.card("One?")
+    world.lagrange.replace(task, approval("Two?"))
+    second = await world.card("Two?")
+    world.lagrange.cancel(task)
+    await world.closed(first, "Replaced")
+    await world.closed(second, "Canceled")
+
+
+async def test_a_question_arrives_and_closes_with_no_event_at_all(world):
+    world.lagrange.mute_events = True
+    task = world.send(approval("Unannounced?"))
+    await world.sweep()
+    card = await world.card("Unannounced?")
+    world.lagrange.cancel(task)
+    await world.sweep()
+    await world.closed(card, "Canceled")
+
+
+async def test_a_reconnect_resumes_the_stream_and_reads_everything(world):
+    await world.ask()
+    last, sweeps = str(len(world.lagrange.log)), world.lagrange.count("waiting")
+    world.lagrange.drop_streams()
+    await world.lagrange.until(lambda: world.lagrange.count("waiting") > sweeps)
+    assert [c.params for c in world.lagrange.calls if c.name == "events"][-1] == {"since": last}
+
+
+@pytest.mark.parametrize("fault", [Status(500), Status(404), Status(401), Html(), Drop()], ids=repr)
+async def test_a_failed_full_read_is_not_an_empty_list(world, fault):
+    _, card = await world.ask()
+    world.lagrange.fail("waiting", fault, times=None)
+    await world.settle()
+    assert await world.problem("Lagrange login of me")
+    assert card.labels == ["Approve", "Reject"]
+
+
+async def test_a_slow_reply_cannot_undo_a_newer_one(world):
+    slow = Gate(after=True)
+    world.lagrange.fail("task", slow)
+    task = world.send(approval("Stale?"))
+    await slow.reached.wait()
+    world.lagrange.cancel(task)
+    await world.ask("Another task is not held up?")
+    slow.open()
+    await world.lagrange.until(lambda: not any(m.rows for m in world.cards_with("Stale?")))
+    await world.settle()
+    assert await world.states() == ["open"]
+    assert not any(card.rows for card in world.cards_with("Stale?"))
+
+
+async def test_a_working_runs_chatter_causes_no_request(world):
+    mine = world.lagrange.start_run("Mine")
+    await world.ask("Warm?")
+    await world.reply("status")
+    before = len(world.lagrange.calls)
+    world.lagrange.noise(mine, 3000)
+    world.send(approval("For bob?"), to="bob")
+    world.lagrange.report(mine, headline="Mine", progress={"done": 1, "total": 2})
+    task, _ = await world.ask("Among the noise?")
+    assert [(c.name, c.params["id"]) for c in world.lagrange.calls[before:]] == [("task", task)]
+
+
+async def test_an_agent_asks_whom_it_names_or_else_its_sender(world):
+    world.ask_back(approval("Named me?"), sender="bob", awaiting="ada")
+    world.ask_back(approval("Named bob?"), sender="ada", awaiting="bob")
+    world.send(approval("Sent by me to bob?"), sender="ada", to="bob")
+    await world.settle()
+    assert [m.quoted for m in world.phone.received[1:]] == [["Named me?"]]
+
+
+async def test_a_reminder_is_one_new_message_with_working_buttons(world):
+    task, first = await world.ask()
+    world.lagrange.remind(task)
+    world.lagrange.remind(task)
+    await world.settle()
+    await world.restart()
+    await world.settle()
+    [reminder] = world.cards_with("Reminder")
+
+    await world.approve(reminder)
+    await world.closed(first, "Approved")
+
+
+async def test_reminders_from_before_the_first_card_are_not_repeated(world):
+    world.lagrange.mute_events = True
+    world.lagrange.remind(world.send(approval("Old?")))
+    await world.settle()
+    await world.settle()
+    assert len(world.cards_with("Old?")) == 1
+
+
+async def test_an_escalation_reaches_me_and_outlasts_the_tasks_own_read(world):
+    task = world.send(approval("Refund?"), to="bob")
+    world.lagrange.escalate(task, "ada")
+    await world.sweep()
+    card = await world.card("Escalated to you from bob")
+    world.lagrange.remind(task)
+    await world.restart()
+    await world.settle()
+    assert world.cards_with("Refund?") == [card]
+
+    await world.approve(card)
+    await world.closed(card, "Approved by Ada")
+
+
+async def test_an_escalation_ends_with_its_question(world):
+    task = world.send(approval("Refund 10?"), to="bob")
+    world.lagrange.escalate(task, "ada")
+    await world.sweep()
+    card = await world.card("Refund 10?")
+    world.lagrange.replace(task, approval("Refund 1000?"))
+    await world.closed(card, "Replaced")
+    await world.settle()
+    assert world.cards_with("Refund 1000?") == []
+
+
+async def test_my_question_escalated_to_another_stays_mine(world):
+    task, card = await world.ask()
+    world.lagrange.escalate(task, "bob")
+    await world.settle()
+    assert world.phone.received[1:] == [card]
+    assert card.labels == ["Approve", "Reject"]
+
+
+@pytest.mark.parametrize("ask", ["send", "ask_back"])
+async def test_an_answer_in_flight_opens_nothing_until_it_has_lasted_a_minute(world, ask):
+    world.lagrange.hold_answers = True
+    task = getattr(world, ask)(approval("Deploy?"))
+    world.lagrange.answer_as(task, "bob", text="Yes.")
+    await world.settle()
+    assert world.cards_with("Deploy?") == []
+
+    world.clock.jump(OVERDUE_AFTER)
+    notice = await world.phone.sees("Deploy?")
+    assert notice.rows == []
+    assert "Not yet confirmed: an answer by bob" in notice.text
+    world.lagrange.deliver(task)
+    await world.closed(notice, "Answered by bob")
+
+
+async def test_a_forged_sign_of_an_answer_cannot_hide_a_question(world):
+    task, card = await world.ask("Order 20 desks?")
+    forged = approval("Order 200 desks?")
+    forged["metadata"][ANSWERED_BY] = "ada"
+    world.lagrange.replace(task, forged)
+    await world.closed(card, "Replaced")
+    world.clock.jump(OVERDUE_AFTER)
+    assert (await world.phone.sees("Order 200 desks?")).rows == []
+
+
+async def test_an_answer_in_flight_takes_the_buttons_even_if_its_event_is_lost(world):
+    task = world.ask_back(approval("Deploy?"))
+    card = await world.card("Deploy?")
+    world.lagrange.hold_answers = world.lagrange.mute_events = True
+    world.lagrange.answer_as(task, "bob", text="Yes.")
+    await world.sweep()
+    await world.closed(card, "Answered by bob")
+
+
+async def test_the_only_write_to_lagrange_is_an_answer(world):
+    """Promise 7."""
+    _, card = await world.ask()
+    for command in ("status", "runs", "waiting"):
+        await world.reply(command)
+    await world.approve(card)
+    await world.closed(card, "Approved")
+    await world.settle()
+    names = {call.name for call in world.lagrange.calls}
+    assert names == {"me", "events", "waiting", "task", "runs", "answer"}

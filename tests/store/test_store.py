@@ -1,0 +1,108 @@
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import inspect, text
+
+from halo_bot.app import open_app
+from halo_bot.core import life
+from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import ME
+from halo_bot.core.question import Content, Ending, Kind, Outcome, Verdict, Vote
+from halo_bot.relay.leader import someone_leads
+from halo_bot.settings import load_settings
+from halo_bot.store import migrate, questions, tables
+from halo_bot.store.bell import Moved
+from halo_bot.store.database import DatabaseError
+
+CONTENT = Content(Kind.APPROVAL, "agent", "NUL \0, half a pair \ud800, '); DROP TABLE x; --")
+
+
+@pytest.fixture
+def opened(storage):
+    return lambda **more: open_app(load_settings(storage | more))
+
+
+@pytest.fixture
+async def database(opened):
+    async with opened() as app:
+        yield app.database
+
+
+def add(tx):
+    return questions.add(tx, "origin", "task", "version", "", CONTENT)
+
+
+async def test_the_migrations_build_the_schema_that_the_queries_expect(database):
+    def differences(tx):
+        context = MigrationContext.configure(tx.sql, opts={"version_table": migrate.VERSION_TABLE})
+        return compare_metadata(context, tables.metadata), inspect(tx.sql).get_table_names()
+
+    found, names = await database.run(differences)
+    assert found == []
+    assert all(name.startswith("halo_") for name in names)
+    assert ScriptDirectory(str(migrate.SCRIPTS)).get_current_head() == migrate.HEAD
+
+
+async def test_a_database_from_a_newer_release_is_refused(database, opened):
+    newer = text(f"UPDATE {migrate.VERSION_TABLE} SET version_num = '9999'")
+    await database.run(lambda tx: tx.sql.execute(newer).close())
+    with pytest.raises(HaloError, match="newer release"):
+        async with opened():
+            pass
+
+
+async def test_any_text_comes_back_as_it_went_in(database):
+    question = await database.run(add)
+    assert await database.run(questions.get, question.id) == question
+
+
+async def test_a_task_has_at_most_one_live_question(database):
+    first = await database.run(add)
+    with pytest.raises(DatabaseError):
+        await database.run(add)
+    await database.run(
+        questions.advance, first, life.close(first.progress, Ending(Outcome.REPLACED))
+    )
+    assert (await database.run(add)).id != first.id
+
+
+async def test_of_two_moves_from_one_state_the_first_wins(database):
+    question = await database.run(add)
+    yes, no = (Vote(ME, "Ada", "Chat", verdict, 0) for verdict in (Verdict.APPROVE, Verdict.REJECT))
+    for vote in (no, yes):
+        stored = await database.run(
+            questions.advance, question, life.cast(question.progress, vote, 1)
+        )
+        assert stored.progress.decision == no
+
+
+async def test_a_failed_transaction_leaves_nothing_and_rings_nothing(database):
+    def fail(tx):
+        tx.ring(Moved(add(tx).id))
+        raise ZeroDivisionError
+
+    rings = []
+    with database.bell.calling(rings.append), pytest.raises(ZeroDivisionError):
+        await database.run(fail)
+    assert await database.run(questions.live, "origin", "task") is None
+    assert rings == []
+
+
+async def test_one_process_leads_at_a_time(database, opened):
+    lock = database.leader_lock()
+    async with opened() as other:
+        assert await lock.try_acquire()
+        assert await someone_leads(other.database)
+        await lock.release()
+        assert not await someone_leads(other.database)
+
+
+async def test_a_wrong_secret_opens_nothing_and_overwrites_nothing(opened):
+    async with opened(HALO_SECRET="the right one") as app:
+        await app.database.run(app.vault.save, "name", {"token": "value"})
+    with pytest.raises(HaloError, match="HALO_SECRET does not open"):
+        async with opened(HALO_SECRET="a wrong one") as app:
+            await app.database.run(app.vault.save, "name", {"token": "other"})
+    async with opened(HALO_SECRET="the right one") as app:
+        assert await app.database.run(app.vault.load) == {"name": {"token": "value"}}

@@ -1,0 +1,103 @@
+"""Hostile text, and questions at every point of their lives, for property tests."""
+
+from dataclasses import replace
+
+from hypothesis import strategies as st
+
+from halo_bot.core import life
+from halo_bot.core.card import foreign, line
+from halo_bot.core.press import Draft
+from halo_bot.core.question import (
+    Content,
+    Ending,
+    Field,
+    Kind,
+    Option,
+    Outcome,
+    Progress,
+    Question,
+    Verdict,
+    Vote,
+)
+from halo_bot.core.question_card import Occasion, View, question_card
+from halo_bot.core.run import Run, RunState, notice_card, summary_card
+
+NASTY = [
+    *("<", ">", "&", "</pre>", "</code>", "<a href='https://x.test'>", "&lt;", "```", "`", "*"),
+    *("https://example.com", "run.sh", "@username", "/start", "#tag", "$USD", "a@b.com", "<!here>"),
+    *(
+        "\n",
+        "\r\n",
+        " ",
+        "\t",
+        "\0",
+        "\u202e",
+        "\u200d",
+        "\u2028",
+        "\ud800",
+        "😀",
+        "👩🏽‍💻",
+        "\u030a",
+    ),
+]
+short_text = st.lists(st.sampled_from(NASTY) | st.text(max_size=6), max_size=8).map("".join)
+any_text = st.builds(
+    lambda start, middle, times, end: start + middle * times + end,
+    short_text,
+    short_text,
+    st.sampled_from([0, 1, 30, 150, 400, 3000]),
+    short_text,
+)
+label_text = short_text | short_text.map(lambda text: text * 30)
+
+options = st.lists(st.builds(Option, label_text, short_text), min_size=1, max_size=5).map(tuple)
+fields = st.builds(lambda h, p, o: Field(h, p, o, 1, len(o)), short_text, short_text, options)
+
+
+@st.composite
+def question_cards(draw):
+    kind = draw(st.sampled_from(Kind))
+    asked = tuple(draw(st.lists(fields, min_size=1, max_size=4))) if kind is Kind.FORM else ()
+    note = line("Needs typing, so it is only in Lagrange's inbox: ", foreign(draw(label_text), 120))
+    content = Content(kind, draw(label_text), draw(any_text), asked, note, "in Lagrange's inbox")
+    picks = tuple(tuple(range(len(field.options))) for field in asked)
+    verdict = Verdict.SUBMIT if asked else Verdict.APPROVE
+    problem = draw(label_text) + "."
+    ending = Ending(draw(st.sampled_from(Outcome)), draw(label_text), "Lagrange")
+
+    decided = life.cast(Progress(), Vote("me", draw(label_text), "Chat", verdict, 0, picks), 1)
+    sending = life.post(decided, "ada", 0)
+    stages = [
+        Progress(),
+        life.hold_up(decided, problem),
+        life.bounce(sending, problem, final=True),
+        life.age(life.bounce(life.post(sending, "ada", 5), problem, final=True), 100),
+        life.accept(sending),
+        life.age(life.overtake(decided, ending, 0), 100),
+        life.close(sending, ending),
+        life.close(sending, replace(ending, ours=True)),
+    ]
+    question = Question(1, "o", "s", "v", "", content, 0, 1, draw(st.sampled_from(stages)))
+    draft = Draft(draw(st.booleans()), draw(st.sampled_from([(), picks])))
+    view = View(draft, draw(st.sampled_from(Occasion)), draw(label_text), draw(st.booleans()))
+    return question_card(question, view)
+
+
+runs = st.builds(
+    Run,
+    id=st.just("run"),
+    name=label_text,
+    state=st.sampled_from(RunState),
+    mine=st.just(True),
+    started_at=st.just(0.0),
+    updated_at=st.floats(0, 1e9),
+    status=label_text,
+    progress=st.none() | st.just((999_999_999, 999_999_999)),
+    waits_on=st.lists(label_text, max_size=3).map(tuple),
+    outcome=any_text,
+    built=st.lists(short_text, max_size=3).map(tuple),
+    stats=st.lists(st.tuples(short_text, short_text), max_size=3).map(tuple),
+    cost=st.floats(0, 1e9),
+    currency=short_text,
+)
+cards = question_cards() | runs.map(summary_card) | st.builds(notice_card, label_text, any_text)

@@ -1,0 +1,215 @@
+"""The real bot between the stand-ins, with a clock that a test can move."""
+
+import asyncio
+import time
+from contextlib import AsyncExitStack, suppress
+from unittest.mock import patch
+
+from halo_bot.app import open_app
+from halo_bot.core.chat import code_hash
+from halo_bot.core.ids import ME
+from halo_bot.relay import errands
+from halo_bot.relay.clock import Clock
+from halo_bot.relay.intake import SWEEP_EVERY
+from halo_bot.relay.pairing import new_code
+from halo_bot.sandbox.lagrange import approval
+from halo_bot.settings import load_settings
+from halo_bot.store import chats, health, questions
+
+
+class JumpingClock(Clock):
+    def __init__(self):
+        self._ahead = 0.0
+        self._sleepers = {}
+
+    def now(self):
+        return time.time() + self._ahead
+
+    def steady(self):
+        return time.monotonic() + self._ahead
+
+    def jump(self, seconds):
+        self._ahead += seconds
+        for timeout in self._sleepers:
+            if not timeout.expired():
+                timeout.reschedule(timeout.when() - seconds)
+
+    async def sleep(self, seconds, wake=None):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds) as timeout:
+                self._sleepers[timeout] = None
+                try:
+                    await (wake or asyncio.Event()).wait()
+                finally:
+                    del self._sleepers[timeout]
+
+
+async def eventually(check, within=10.0):
+    """The first true result of an async check."""
+    async with asyncio.timeout(within):
+        while not (result := await check()):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+    return result
+
+
+class World:
+    """`side` is the first network, and `phone` is Ada's chat on it."""
+
+    def __init__(self, environment, lagrange, sides):
+        self.lagrange = lagrange
+        self.sides = sides
+        self.side = sides[0]
+        self.phone = self.side.ada
+        self.clock = JumpingClock()
+        self.key = lagrange.key("ada")
+        self.environment = environment | {"LAGRANGE_SERVER": lagrange.url, "LAGRANGE_KEY": self.key}
+        for side in sides:
+            self.environment |= side.environment
+        self.run = lagrange.start_run("Someone else's run", starter="bob")
+        self.app = None
+        self._stack = AsyncExitStack()
+
+    async def start(self, *, wait=True):
+        settings = load_settings(self.environment)
+        self.app = await self._stack.enter_async_context(open_app(settings, self.clock))
+        await self.db(health.save, {})
+        running = asyncio.create_task(self.app.run())
+
+        async def cancel():
+            running.cancel()
+            with suppress(asyncio.CancelledError):
+                await running
+
+        self._stack.push_async_callback(cancel)
+        if wait:
+            parts = [f"Lagrange {part}" for part in ("login of me", "events for me", "runs of me")]
+            for part in (*parts, *(side.title for side in self.sides)):
+                await self.well(part)
+
+    async def stop(self):
+        await self._stack.aclose()
+
+    async def crash(self):
+        """Stops without finishing the calls in hand."""
+        with patch("halo_bot.relay.supervisor.STOP_GRACE", 0):
+            await self.stop()
+
+    async def restart(self):
+        await self.stop()
+        await self.start()
+
+    async def db(self, query, *args):
+        return await self.app.database.run(query, *args)
+
+    async def well(self, part):
+        async def check():
+            condition = (await self.db(health.load)).get(part)
+            return condition and not condition.problem
+
+        await eventually(check)
+
+    async def problem(self, part):
+        async def check():
+            condition = (await self.db(health.load)).get(part)
+            return condition and condition.problem
+
+        return await eventually(check)
+
+    async def code(self, side=None):
+        code = new_code()
+        await self.db(chats.issue_code, code_hash(code), (side or self.side).network, ME)
+        return code
+
+    async def pair(self, side=None, phone=None):
+        side = side or self.side
+        phone = phone or side.ada
+        before = len(phone.received)
+        side.send_code(phone, await self.code(side))
+        await phone.until(lambda: any("Paired." in m.text for m in phone.received[before:]))
+
+    async def paired(self):
+        return [chat.account for chat in await self.db(chats.paired)]
+
+    async def live(self):
+        return await self.db(questions.live_for, ME)
+
+    async def states(self):
+        return [question.state for question in await self.live()]
+
+    async def reaches(self, *states):
+        async def check():
+            return await self.states() == list(states)
+
+        await eventually(check)
+
+    def send(self, message, **options):
+        return self.lagrange.send_to_person(message, run=self.run, **options)
+
+    def ask_back(self, message, **options):
+        return self.lagrange.ask_back(message, run=self.run, **options)
+
+    async def card(self, text, phone=None):
+        """The newest message with this text and with buttons."""
+        phone = phone or self.phone
+        return await phone.until(
+            lambda: next((m for m in reversed(phone.received) if text in m.text and m.rows), None)
+        )
+
+    async def ask(self, text="Deploy 1.4?"):
+        task = self.send(approval(text))
+        return task, await self.card(text[-20:])
+
+    async def tap(self, card, *labels, phone=None):
+        """Taps each button once it shows, and returns the last tap once it is acknowledged."""
+        phone = phone or self.phone
+        for label in labels:
+            await phone.until(lambda label=label: label in card.labels)
+            tap = phone.tap(card, label)
+            await phone.until(lambda tap=tap: tap.acknowledged)
+        return tap
+
+    async def approve(self, card, phone=None):
+        return await self.tap(card, "Approve", "Yes, approve", phone=phone)
+
+    async def closed(self, card, words):
+        try:
+            await self.phone.until(lambda: words in card.text and not card.rows)
+        except TimeoutError:
+            raise AssertionError(f"{words!r} is not on {card.text!r} {card.labels}") from None
+
+    async def answered(self, task):
+        answers = self.lagrange.answers
+        found = await self.lagrange.until(lambda: [a for a in answers if a.task_id == task])
+        return found[0].body
+
+    async def reply(self, name, argument="", phone=None):
+        """Gives a command. Its reply also shows that all sent before it has been handled."""
+        phone = phone or self.phone
+        before = len(phone.received)
+        phone.command(name, argument)
+        return (await phone.until(lambda: phone.received[before:]))[0]
+
+    async def sweep(self):
+        """Lets one full read pass from start to end. It moves the clock by up to half a minute."""
+        for _ in range(2):
+            before = self.lagrange.count("waiting")
+            self.clock.jump(SWEEP_EVERY)
+            await self.lagrange.until(lambda before=before: self.lagrange.count("waiting") > before)
+
+    async def delivered(self):
+        async def check():
+            return not await self.db(errands.waiting_chats)
+
+        await eventually(check)
+
+    async def settle(self):
+        """For showing that something does not happen: by now, it would have."""
+        await self.sweep()
+        await self.delivered()
+
+    def cards_with(self, text, phone=None):
+        return [message for message in (phone or self.phone).received if text in message.text]
+
+
+def data_of(card, label):
+    return next(button.data for row in card.rows for button in row if button.label == label)
