@@ -9,6 +9,7 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 
+from halo_bot.channels.slack import setup as slack
 from halo_bot.channels.telegram import setup as telegram
 from halo_bot.core.channel import Setup
 from halo_bot.core.errors import HaloError
@@ -16,8 +17,8 @@ from halo_bot.core.ids import Network
 from halo_bot.core.urls import base_url, unquoted
 from halo_bot.lagrange.login import clean_key, halo_state_path
 
-TELEGRAM = telegram.SETUP
-NETWORKS: dict[Network, Setup] = {setup.network: setup for setup in (TELEGRAM,)}
+TELEGRAM, SLACK = telegram.SETUP, slack.SETUP
+NETWORKS: dict[Network, Setup] = {setup.network: setup for setup in (TELEGRAM, SLACK)}
 DEFAULT_PORT = 8765
 LOG_LEVELS = ("debug", "info", "warning", "error")
 

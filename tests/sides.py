@@ -1,6 +1,8 @@
 """What the shared tests need to know of each network. A new network adds a class here."""
 
+from halo_bot.channels.slack.channel import SlackChannel
 from halo_bot.channels.telegram.channel import TelegramChannel
+from halo_bot.sandbox.slack import Slack
 from halo_bot.sandbox.telegram import Telegram
 
 
@@ -30,4 +32,33 @@ class TelegramSide:
         phone.command("start", code)
 
 
-SIDES = {side.network: side for side in (TelegramSide,)}
+class SlackSide:
+    network = "slack"
+    title = "Slack"
+    channel = SlackChannel
+    send_call = "chat.postMessage"
+    edit_call = "chat.update"
+    file_call = "files.completeUploadExternal"
+
+    def __init__(self, rate_limits=False):
+        self.service = Slack(rate_limits=rate_limits)
+        self.ada_account = f"{self.service.team_id}/U0ADA"
+        self.ada = self.service.phone("U0ADA", "Ada")
+        self.eve = self.service.phone("U0EVE", "Eve")
+
+    @property
+    def environment(self):
+        return {
+            "SLACK_API_URL": self.service.api_url,
+            "SLACK_BOT_TOKEN": self.service.bot_token,
+            "SLACK_APP_TOKEN": self.service.app_token,
+        }
+
+    def group(self, member):
+        return self.service.channel("C0GENERAL", member)
+
+    def send_code(self, phone, code):
+        phone.command("pair", code)
+
+
+SIDES = {side.network: side for side in (TelegramSide, SlackSide)}

@@ -65,7 +65,7 @@ def init(
 @cli.command()
 def connections(
     context: typer.Context,
-    network: Annotated[str | None, Argument(help="The chat network; telegram by default.")] = None,
+    network: Annotated[str | None, Argument(help="telegram, the default, or slack.")] = None,
     pair: Annotated[bool, Option("--pair", help="Pair a chat by a one-time code.")] = False,
     test: Annotated[bool, Option("--test", help="Send a test message.")] = False,
     level: Annotated[

@@ -4,6 +4,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar, cast
 
 from halo_bot.app import App
+from halo_bot.relay.leader import someone_leads
 from halo_bot.relay.supervisor import race
 from halo_bot.store import health
 from halo_bot.store.database import Tx
@@ -12,8 +13,10 @@ T = TypeVar("T")
 LOOK_EVERY = 0.1
 
 
-async def assisted(app: App, work: Coroutine[Any, Any, T]) -> T:
-    return cast(T, await race(work, app.run(relaying=False)))
+async def assisted(app: App, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    if not await someone_leads(app.database):
+        await app.database.run(health.save, {})  # what the last leader left is no longer true
+    return cast(T, await race(work(), app.run(relaying=False)))
 
 
 async def until(app: App, check: Callable[[Tx], T | None], seconds: float) -> T | None:

@@ -71,7 +71,7 @@ async def _test(app: App, setup: Setup) -> Chat:
     chat = await _chat(app, setup)
     letter = await app.database.run(outbox.add, chat.id, replies.TEST)
     try:
-        await assisted(app, await_delivery(app, setup, chat))
+        await assisted(app, lambda: await_delivery(app, setup, chat))
     finally:
         await app.database.run(outbox.remove, letter)
     return chat
@@ -84,6 +84,9 @@ async def _disconnect(app: App, setup: Setup) -> str:
             pairing.unpair(tx, chat)
         return chat
 
+    def is_tidy(tx: Tx) -> bool:
+        return chat is None or chat.id not in errands.waiting_chats(tx)
+
     def forget_token(tx: Tx) -> bool:
         in_use = any(other.network == setup.network for other in chats.paired(tx))
         return not in_use and app.vault.forget(tx, setup.network)
@@ -93,10 +96,7 @@ async def _disconnect(app: App, setup: Setup) -> str:
     # even be read, this command is the way to be rid of it.
     with suppress(HaloError):
         if chat and setup.network in (await app.connections()).credentials:
-            tidy = until(
-                app, lambda tx: chat.id not in errands.waiting_chats(tx), FAREWELL_PATIENCE
-            )
-            await assisted(app, tidy)
+            await assisted(app, lambda: until(app, is_tidy, FAREWELL_PATIENCE))
     forgot = await app.database.run(forget_token)
     done = (
         f"Disconnected {chat.name} on {setup.title}."

@@ -20,8 +20,9 @@ from halo_bot.relay.supervisor import race
 from halo_bot.sandbox.demo.page import serve_page
 from halo_bot.sandbox.demo.story import Seat, StepFailed, Story
 from halo_bot.sandbox.lagrange import Lagrange
+from halo_bot.sandbox.slack import Slack
 from halo_bot.sandbox.telegram import Telegram
-from halo_bot.settings import TELEGRAM, load_settings
+from halo_bot.settings import SLACK, TELEGRAM, load_settings
 from halo_bot.store import chats
 
 DEMO_CODE_LIFE = 86_400.0
@@ -31,24 +32,39 @@ async def demo(*, auto: bool) -> None:
     scripted = auto or not sys.stdout.isatty()
     logs.start_logging("warning")
     with TemporaryDirectory(prefix="halo-demo-") as scratch:
-        async with Telegram() as telegram, Lagrange() as lagrange:
+        async with Telegram() as telegram, Slack() as slack, Lagrange() as lagrange:
             # The whole environment that the bot sees, so no real token, server or data gets in.
             environment = {
                 "HALO_HOME": scratch,
                 "TELEGRAM_API_URL": telegram.url,
                 "TELEGRAM_BOT_TOKEN": telegram.token,
+                "SLACK_API_URL": slack.api_url,
+                "SLACK_BOT_TOKEN": slack.bot_token,
+                "SLACK_APP_TOKEN": slack.app_token,
                 "LAGRANGE_SERVER": lagrange.url,
                 "LAGRANGE_KEY": lagrange.key("ada"),
             }
             async with open_app(load_settings(environment)) as app:
-                phone = telegram.phone(1001, "Ada")
-                link = (await _invite(app, TELEGRAM)).link
-                seats = [Seat(TELEGRAM.title, phone, link, partial(phone.open_link, link))]
-                story = Story(lagrange, seats, scripted)
+                story = Story(lagrange, await _seats(app, telegram, slack), scripted)
+
+                async def tell() -> None:
+                    await slack.until(lambda: slack.live_sockets)
+                    await (_print(story) if scripted else _serve(story))
+
                 try:
-                    await race(_print(story) if scripted else _serve(story), app.run())
+                    await race(tell(), app.run())
                 except StepFailed as failure:
                     raise HaloError(f"The demo's step {failure}") from None
+
+
+async def _seats(app: App, telegram: Telegram, slack: Slack) -> list[Seat]:
+    first, second = telegram.phone(1001, "Ada"), slack.phone("U0ADA", "Ada")
+    link = (await _invite(app, TELEGRAM)).link
+    [command] = [step for step in (await _invite(app, SLACK)).steps if step.startswith("/")]
+    return [
+        Seat(TELEGRAM.title, first, link, partial(first.open_link, link)),
+        Seat(SLACK.title, second, command, partial(second.say, command)),
+    ]
 
 
 async def _invite(app: App, setup: Setup) -> Invitation:

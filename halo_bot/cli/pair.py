@@ -16,7 +16,7 @@ from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import ME
 from halo_bot.relay.courier import delivery_part
 from halo_bot.relay.pairing import new_code
-from halo_bot.store import chats, outbox
+from halo_bot.store import chats, health, outbox
 from halo_bot.store.database import Tx
 from halo_bot.store.outbox import Due
 
@@ -31,12 +31,18 @@ async def pair(app: App, setup: Setup, *, quiet_stdout: bool = False) -> Chat:
     hashed = code_hash(code)
     await app.database.run(chats.issue_code, hashed, setup.network, ME)
     show: Callable[..., None] = note if quiet_stdout else partial(print, sep="\n")
-    try:
+
+    async def invite_and_wait() -> Chat:
+        # Some networks drop a code that is sent before the bot listens.
+        await until(app, lambda tx: setup.title in health.load(tx), PATIENCE)
         if "utf" in sys.stdout.encoding.lower():
             show(qr_text(invitation.link))
         show(*invitation.steps)
         note("It works once, for 10 minutes. Waiting…")
-        return await assisted(app, _wait(app, setup, hashed, show))
+        return await _wait(app, setup, hashed, show)
+
+    try:
+        return await assisted(app, invite_and_wait)
     except BaseException:
         await app.database.run(chats.withdraw_code, setup.network, ME, hashed)
         raise
@@ -106,9 +112,11 @@ async def await_delivery(app: App, setup: Setup, chat: Chat) -> None:
         letter = outbox.first(tx, chat.id)
         return letter is None or letter.due is not Due.FEEDBACK
 
-    if not await until(app, delivered, DELIVERY_PATIENCE):
+    deadline = app.clock.steady() + DELIVERY_PATIENCE
+    while not await until(app, delivered, PATIENCE):
         problem = await app.database.run(problem_of, delivery_part(setup.title, chat), setup.title)
-        raise HaloError(f"The test message has not been delivered. {problem}".strip())
+        if problem or app.clock.steady() > deadline:
+            raise HaloError(f"The test message has not been delivered. {problem}".strip())
 
 
 def pair_command(setup: Setup) -> str:

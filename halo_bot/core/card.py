@@ -53,6 +53,7 @@ class Button:
     label: str
     action: str
     tone: Tone = Tone.PLAIN
+    covers: str = ""  # the label of a button whose whole place on the screen it must take
 
 
 Rows = tuple[tuple[Button, ...], ...]

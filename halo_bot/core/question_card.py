@@ -23,7 +23,10 @@ _APPROVE_OR_REJECT = (
     Button("Reject", press.REJECT, Tone.NO),
 )
 # Back takes Approve's place, so a double tap cannot land on the yes.
-_BACK_OR_CONFIRM = (Button("Back", press.BACK), Button("Yes, approve", press.CONFIRM, Tone.YES))
+_BACK_OR_CONFIRM = (
+    Button("Back", press.BACK, covers="Approve"),
+    Button("Yes, approve", press.CONFIRM, Tone.YES),
+)
 
 
 class Occasion(StrEnum):

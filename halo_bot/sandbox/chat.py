@@ -25,6 +25,7 @@ class Button:
 class File:
     name: str
     content: bytes = field(repr=False)
+    id: str = ""
 
 
 @dataclass(eq=False)

@@ -32,7 +32,7 @@ async def test_the_scripted_demo_fails_if_a_step_does(monkeypatch):
     monkeypatch.setattr("halo_bot.sandbox.demo.story.SCRIPT_PATIENCE", 1)
     monkeypatch.setattr("halo_bot.relay.pairing.attempt", lambda *_: None)
     monkeypatch.setattr("halo_bot.logs.start_logging", lambda _: None)
-    with pytest.raises(HaloError, match='"Pair your phone" failed'):
+    with pytest.raises(HaloError, match='"Pair your chats" failed'):
         await demo(auto=True)
 
 
@@ -47,19 +47,21 @@ async def test_a_newcomer_plays_the_story_in_a_browser(halo):
         errors = []
         page.on("pageerror", lambda error: errors.append(error))
         await page.goto(address)
-        phone = page.locator("#telegram")
+        phone, slack = page.locator("#telegram"), page.locator("#slack")
 
         async def click(*labels, within=page):
             for label in labels:
                 await within.get_by_role("button", name=label, exact=True).click()
 
-        await click("Pair Telegram", "Memory", "Search")
+        await click("Pair Telegram", "Pair Slack")
+        await click("Memory", "Search", within=phone)
         await expect(phone).to_contain_text("✓ Search")
-        await click("Send answers")
-        await expect(phone).to_contain_text("Picked: Memory; Search")
-        await expect(phone).to_contain_text("Tests for n < 0")
-        await click("Approve", "Yes, approve")
-        await expect(phone).to_contain_text("Approved by Ada, from Telegram")
+        await click("Send answers", within=phone)
+        await expect(slack).to_contain_text("Answered by Ada, from Telegram")
+        await expect(slack).to_contain_text("Picked: Memory; Search")
+        await expect(slack).to_contain_text("Tests for n < 0")
+        await click("Approve", "Yes, approve", within=slack)
+        await expect(phone).to_contain_text("from Slack")
         await click("Approve it in Lagrange's inbox")
         await expect(phone).to_contain_text("Approved by ada, in Lagrange")
         await click("Let the run finish")
@@ -70,6 +72,9 @@ async def test_a_newcomer_plays_the_story_in_a_browser(halo):
         await page.keyboard.press("Enter")
         await expect(phone).to_contain_text("<img src=x> yes")
         await expect(phone).to_contain_text("Only buttons answer")
+        await slack.get_by_label("Message").fill("/halo status")
+        await page.keyboard.press("Enter")
+        await expect(slack).to_contain_text("Nothing waits")
         assert errors == []
         await browser.close()
     running.signal()

@@ -13,7 +13,7 @@ from halo_bot.sandbox.server import Json
 
 T = TypeVar("T")
 STEPS = (
-    "Pair your phone",
+    "Pair your chats",
     "Answer a form",
     "Approve a plan",
     "See a card answered elsewhere edit itself",
@@ -79,7 +79,8 @@ class Story:
         await self._elsewhere(run)
         await self._summary(run, approved=approved)
         self._begin(
-            len(STEPS), "That is the whole story. The bot still runs: try its help command."
+            len(STEPS),
+            "That is the whole story. The bot still runs: try /status, or /halo status in Slack.",
         )
 
     async def _pair(self) -> None:
@@ -92,7 +93,9 @@ class Story:
             await self._card(seat, "Paired.")
 
     async def _form(self, run: str) -> None:
-        self._begin(1, "Pick a store and some routes, then press Send answers.")
+        self._begin(
+            1, "Pick a store and some routes, then press Send answers. The other chat follows."
+        )
         task = self.lagrange.send_to_person(questions("Two things first:", FORM), run=run)
         cards = await self._cards("Where do the counters live?")
         await self._script(self.seats[0], cards[0], "Redis", "Login", "Upload", "Send answers")
@@ -101,7 +104,10 @@ class Story:
         await self._closed(cards, "Answered by")
 
     async def _plan(self, run: str) -> bool:
-        self._begin(2, "Press Approve. The bot asks again, so that a stray tap approves nothing.")
+        self._begin(
+            2,
+            "Press Approve, in the other chat this time. The bot then asks again.",
+        )
         task = self.lagrange.send_to_person(approval(PLAN), run=run)
         cards, seat = await self._cards("Approve the plan"), self.seats[-1]
         await self._script(seat, cards[-1], "Approve", "Yes, approve")

@@ -113,7 +113,7 @@ def buttons_in(block: Json) -> list[Json]:
 
 
 def show_button(button: Json) -> Button:
-    label = _show_text(button["text"]).text
+    label = _show_text(button["text"]).text.strip()
     return Button(label, button.get("value", ""), button.get("style"), button.get("url"))
 
 

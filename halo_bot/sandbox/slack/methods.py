@@ -183,7 +183,7 @@ class Methods:
         upload = self._uploads.get(file_id)
         if not upload or upload.content is None or upload.completed:
             raise SlackError("file_not_found")
-        return File(upload.name, upload.content)
+        return File(upload.name, upload.content, file_id)
 
     def _shared_in(self, params: Json) -> list[Conversation]:
         """With no channel, the upload succeeds and nobody sees the file."""

@@ -38,6 +38,9 @@ class SlackPhone(Phone):
         return self._conversation.messages
 
     def say(self, text: str) -> Message:
+        name, _, rest = text.partition(" ")
+        if name == COMMAND:
+            return self.command(rest)
         markup = as_typed(text)
         content = Content(markup, show_mrkdwn(markup, addresses=False, names=False))
         return self._slack.workspace.add(self._conversation, self.user, content).message

@@ -79,7 +79,7 @@ class Post:
         if self.content.blocks:
             described["blocks"] = self.content.blocks
         if file := self.message.file:
-            files = [{"name": file.name, "size": len(file.content)}]
+            files = [{"id": file.id, "name": file.name, "size": len(file.content)}]
             described |= {"subtype": "file_share", "files": files}
         return described
 

@@ -1,0 +1,166 @@
+"""Slack behind the Channel protocol."""
+
+import asyncio
+import re
+from collections import deque
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import aiohttp
+from slack_sdk.web.async_client import AsyncWebClient
+
+from halo_bot.channels.slack import incoming, markup, sockets
+from halo_bot.channels.slack.errors import APP_TOKEN_FIX, missing_scopes, translated
+from halo_bot.channels.slack.setup import COMMAND, MESSAGES_TAB_FIX, SCOPES, SETUP
+from halo_bot.channels.slack.workspace import Workspace, user_of
+from halo_bot.core.card import File, Page
+from halo_bot.core.channel import (
+    PAIR,
+    Call,
+    ChannelError,
+    Fault,
+    Invitation,
+    Press,
+    Rate,
+    Receiver,
+)
+from halo_bot.core.ids import Address, CardToken, MessageRef
+from halo_bot.core.urls import is_loopback
+
+# An open socket outlives the bot token, so the token is tried this often.
+TOKEN_CHECK_EVERY = 60.0
+FILE_PATIENCE = 10.0
+
+
+class SlackChannel:
+    network = SETUP.network
+    title = SETUP.title
+    command_prefix = f"{COMMAND} "
+    # With the largest form's buttons, this stays under the 11,000 characters of a whole message.
+    room = 3000
+    # Just under Slack's one post a second to a channel, and 50 updates a minute to a workspace.
+    rates: tuple[Rate, ...] = (
+        Rate(frozenset({Call.SEND}), per_second=0.98, burst=3, per_chat=True),
+        Rate(frozenset({Call.EDIT}), per_second=45.5 / 60, burst=4, per_chat=False),
+    )
+
+    def __init__(self, bot_token: str, app_token: str, url: str) -> None:
+        self._app_token = app_token
+        self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(30, sock_connect=5))
+        # With its default handlers the client repeats a call whose reply was lost.
+        self._client = AsyncWebClient(bot_token, url, session=self._session, retry_handlers=[])
+        if is_loopback(url):
+            self._client.proxy = None
+        self._workspace = Workspace(self._client)
+        self._files_shown: deque[str] = deque(maxlen=100)
+        self._file_shown = asyncio.Event()
+
+    async def check(self) -> str:
+        me = await self._workspace.identity(afresh=True)
+        if me.scopes is not None and (missing := [s for s in SCOPES if s not in me.scopes]):
+            raise missing_scopes(missing)
+        await self._socket_url()
+        named = re.match(r"xapp-\d+-(A\w+)-", self._app_token)
+        if named and named[1] != await self._workspace.app_id():
+            words = "The two Slack tokens are from different apps. Take both from the same one."
+            raise ChannelError(Fault.BLOCKED, words)
+        return f"@{me.bot_name} in {me.team_name}"
+
+    async def invite(self, code: str) -> Invitation:
+        team, app = (await self._workspace.identity()).team, await self._workspace.app_id()
+        link = f"https://slack.com/app_redirect?app={app}&team={team}"
+        steps = (
+            f"Scan the code with your phone, or open {link}",
+            "In the app's Messages tab, send:",
+            f"{self.command_prefix}{PAIR} {code}",
+            f"Can't type there? {MESSAGES_TAB_FIX}",
+        )
+        return Invitation(link, steps)
+
+    async def listen(self, receiver: Receiver) -> None:
+        me = await self._workspace.identity(afresh=True)
+        app = incoming.bolt_app(self._workspace, me, self._client.base_url, receiver, self._on_file)
+        try:
+            async with asyncio.TaskGroup() as group:
+                watching = group.create_task(self._watch_token())
+                error = await sockets.Sockets(
+                    app, self._open_socket, receiver.listening, group
+                ).run()
+                watching.cancel()
+        except* ChannelError as revoked:
+            raise revoked.exceptions[0] from None
+        if error:
+            raise error
+
+    async def _watch_token(self) -> NoReturn:
+        while True:
+            await asyncio.sleep(TOKEN_CHECK_EVERY)
+            try:
+                await self._workspace.identity(afresh=True)
+            except ChannelError as error:
+                if error.fault is Fault.BLOCKED:
+                    raise
+
+    async def _socket_url(self) -> str:
+        with translated(APP_TOKEN_FIX):
+            return str((await self._client.apps_connections_open(app_token=self._app_token))["url"])
+
+    async def _open_socket(self) -> aiohttp.ClientWebSocketResponse:
+        url = await self._socket_url()
+        with translated():
+            return await sockets.connect(self._session, url, self._client.proxy)
+
+    async def send(self, address: Address, page: Page, token: CardToken) -> MessageRef:
+        channel = (await self._workspace.identity()).channel_of(address)
+        with translated():
+            if page.file:
+                return await self._upload(channel, page.file, markup.notification(page))
+            posted = await self._client.chat_postMessage(
+                channel=channel, unfurl_links=False, unfurl_media=False, **_content(page, token)
+            )
+        return MessageRef(posted["ts"])
+
+    async def _upload(self, channel: str, file: File, comment: str) -> MessageRef:
+        uploaded = await self._client.files_upload_v2(
+            channel=channel, filename=file.name, content=file.text, initial_comment=comment
+        )
+        file_id = uploaded["file"]["id"]
+        # Slack shows a file some time after its upload, and the buttons must come after that.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(FILE_PATIENCE):
+                while file_id not in self._files_shown:
+                    self._file_shown.clear()
+                    await self._file_shown.wait()
+        return MessageRef(file_id)
+
+    def _on_file(self, file_id: str) -> None:
+        self._files_shown.append(file_id)
+        self._file_shown.set()
+
+    async def edit(
+        self, address: Address, message: MessageRef, page: Page, token: CardToken
+    ) -> None:
+        channel = (await self._workspace.identity()).channel_of(address)
+        with translated():
+            await self._client.chat_update(channel=channel, ts=message, **_content(page, token))
+
+    async def toast(self, press: Press, words: str, *, counted: bool) -> None:
+        """Slack has no toasts. A note that only the presser sees is worth it only for a refusal."""
+        if words and not counted:
+            channel = (await self._workspace.identity()).channel_of(press.sender.address)
+            with translated():
+                await self._client.chat_postEphemeral(
+                    channel=channel, user=user_of(press.sender.account), text=words
+                )
+
+    async def aclose(self) -> None:
+        await self._session.close()
+
+
+def _content(page: Page, token: CardToken) -> dict[str, Any]:
+    # Unless parsing is off, posts and updates both make links in the top-level text.
+    return {
+        "text": markup.notification(page),
+        "blocks": markup.blocks(page, token),
+        "parse": "none",
+    }

@@ -1,0 +1,90 @@
+"""Slack's errors as ours."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import aiohttp
+from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from halo_bot.channels.slack.setup import MESSAGES_TAB_FIX
+from halo_bot.core.channel import ChannelError, Fault
+
+BOT_TOKEN_FIX = (
+    "Slack does not accept the bot token ({}). Install the app again, and use its new one."
+)
+APP_TOKEN_FIX = (
+    "Slack does not accept the app-level token ({}). Generate one with the scope "
+    "connections:write, under Basic Information."
+)
+_BAD_TOKEN = {
+    "account_inactive",
+    "invalid_auth",
+    "not_allowed_token_type",
+    "not_authed",
+    "token_expired",
+    "token_revoked",
+}
+_THIS_MESSAGE = {
+    "cant_update_message",
+    "edit_window_closed",
+    "file_upload_size_restricted",
+    "file_uploads_disabled",
+    "file_uploads_except_images_disabled",
+    "invalid_arguments",
+    "invalid_blocks",
+    "invalid_blocks_format",
+    "msg_blocks_too_long",
+    "msg_too_long",
+    "no_text",
+}
+_SLACKS_OWN = {"", "fatal_error", "internal_error", "request_timeout", "service_unavailable"}
+
+
+@contextmanager
+def translated(token_fix: str = BOT_TOKEN_FIX) -> Iterator[None]:
+    # Only an error's kind is kept, since its text can hold an upload's or a socket's secret URL.
+    try:
+        yield
+    except SlackApiError as error:
+        raise _ours(error.response, token_fix) from None
+    except (aiohttp.ClientError, SlackClientError, TimeoutError) as error:
+        never_left = isinstance(
+            error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError
+        )
+        fault = Fault.LATER if never_left else Fault.UNKNOWN
+        raise ChannelError(fault, f"No reply from Slack: {type(error).__name__}.") from None
+
+
+def missing_scopes(scopes: Iterable[str]) -> ChannelError:
+    return ChannelError(
+        Fault.BLOCKED,
+        f"The Slack app lacks the scope {', '.join(scopes)}. Add it under OAuth & Permissions, and "
+        "install the app again.",
+    )
+
+
+def _ours(response: object, token_fix: str) -> ChannelError:
+    if not isinstance(response, AsyncSlackResponse):
+        return ChannelError(Fault.UNKNOWN, "Slack's reply could not be read.")
+    if response.status_code == 429:
+        wait = str(response.headers.get("Retry-After", ""))
+        return ChannelError(
+            Fault.LATER, "Slack asks for a pause.", int(wait) if wait.isdecimal() else 5
+        )
+
+    data = response.data if isinstance(response.data, dict) else {}
+    code = str(data.get("error", ""))[:60]
+    if response.status_code >= 500 or code in _SLACKS_OWN:
+        return ChannelError(Fault.UNKNOWN, f"Slack failed: {code or response.status_code}.")
+    if code in _BAD_TOKEN or (code == "missing_scope" and token_fix is APP_TOKEN_FIX):
+        return ChannelError(Fault.BLOCKED, token_fix.format(code))
+    if code == "missing_scope":
+        return missing_scopes([str(data.get("needed"))])
+    if code == "messages_tab_disabled":
+        return ChannelError(Fault.BLOCKED, f"The app's messages tab is off. {MESSAGES_TAB_FIX}")
+    if code == "message_not_found":
+        return ChannelError(Fault.GONE, "The message was deleted.")
+    # A code that is not known is tried again: that can delay a question, but not lose it.
+    fault = Fault.REFUSED if code in _THIS_MESSAGE else Fault.BLOCKED
+    return ChannelError(fault, f"Slack refused it: {code}.")

@@ -1,0 +1,68 @@
+"""A page as Slack's blocks. It uses rich text alone: in mrkdwn, nothing escapes a backtick."""
+
+import re
+import secrets
+from collections.abc import Iterator
+from html import escape
+from itertools import groupby
+from typing import Any
+
+from halo_bot.core.card import Button, Line, Page, Rows, Span, Style, Tone
+from halo_bot.core.channel import button_data
+from halo_bot.core.ids import CardToken
+
+Json = dict[str, Any]
+MOST_BLOCKS = 50
+MOST_BUTTONS_A_BLOCK = 25
+_TEXT_STYLES = {Style.BOLD: {"bold": True}, Style.FOREIGN: {"code": True}}
+_BUTTON_STYLES = {Tone.YES: "primary", Tone.NO: "danger"}
+_EN_SPACE = "\u2002"
+
+
+def notification(page: Page) -> str:
+    """For the top-level text, which is mrkdwn: the first line, without the agent's own text."""
+    return escape("".join(span.text for span in page.lines[0]), quote=False)
+
+
+def blocks(page: Page, token: CardToken) -> list[Json]:
+    made: list[Json] = [{"type": "rich_text", "elements": list(_sections(page.lines))}]
+    for row in _within_limits(page.rows):
+        made.append({"type": "actions", "elements": [_button(button, token) for button in row]})
+    # Slack asks for new block ids at every update.
+    edition = secrets.token_hex(4)
+    return [block | {"block_id": f"{edition}.{index}"} for index, block in enumerate(made)]
+
+
+def _sections(lines: tuple[Line, ...]) -> Iterator[Json]:
+    for is_block, group in groupby(lines, lambda line: bool(line) and line[0].style is Style.BLOCK):
+        spans = [span for line in group for span in (*line, Span("\n"))][:-1]
+        if spans:
+            kind = "rich_text_preformatted" if is_block else "rich_text_section"
+            yield {"type": kind, "elements": [_text(span) for span in spans]}
+
+
+def _text(span: Span) -> Json:
+    style = _TEXT_STYLES.get(span.style)
+    return {"type": "text", "text": span.text} | ({"style": style} if style else {})
+
+
+def _within_limits(rows: Rows) -> Rows:
+    if len(rows) < MOST_BLOCKS:
+        return rows
+    buttons, size = [button for row in rows[:-1] for button in row], MOST_BUTTONS_A_BLOCK
+    return (*(tuple(buttons[at : at + size]) for at in range(0, len(buttons), size)), rows[-1])
+
+
+def _button(button: Button, token: CardToken) -> Json:
+    # Plain text is not parsed, but these three entities are decoded. Escaping more than that
+    # could take a label past its 75 characters.
+    label = re.sub(r"&(?=amp;|lt;|gt;)", "&amp;", button.label)
+    # A Slack button is only as wide as its label.
+    label = label.center(len(button.covers) + 2, _EN_SPACE) if button.covers else label
+    made = {
+        "type": "button",
+        "text": {"type": "plain_text", "text": label, "emoji": False},
+        "action_id": button.action,
+        "value": button_data(token, button.action),
+    }
+    return made | ({"style": style} if (style := _BUTTON_STYLES.get(button.tone)) else {})

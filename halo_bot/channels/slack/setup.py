@@ -1,0 +1,77 @@
+"""What it takes to connect Slack."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import partial
+from urllib.parse import quote
+
+from halo_bot.core.channel import COMMANDS, Channel, Credential, Setup
+from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import Network
+
+BOT_TOKEN, APP_TOKEN = "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"
+# One command with subcommands, since Slack keeps /status and /mute for itself.
+COMMAND = "/halo"
+SCOPES = ("chat:write", "commands", "files:write", "im:history", "im:write", "users:read")
+MESSAGES_TAB_FIX = (
+    "In the app's settings, under App Home, turn on the Messages Tab and allow users to send "
+    "slash commands and messages."
+)
+MANIFEST = {
+    "display_information": {"name": "Halo", "description": "Your agents' questions, with buttons."},
+    "features": {
+        "bot_user": {"display_name": "Halo"},
+        "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
+        "slash_commands": [
+            {"command": COMMAND, "description": "Talk to Halo", "usage_hint": "|".join(COMMANDS)}
+        ],
+    },
+    "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+    "settings": {
+        "socket_mode_enabled": True,
+        "interactivity": {"is_enabled": True},
+        "event_subscriptions": {"bot_events": ["message.im"]},
+    },
+}
+CREATE_APP_LINK = "https://api.slack.com/apps?new_app=1&manifest_json=" + quote(
+    json.dumps(MANIFEST, separators=(",", ":")), safe=""
+)
+_KINDS = {"xoxb": "bot token", "xapp": "app-level token", "xoxp": "user token"}
+
+
+def clean_token(kind: str, pasted: str) -> str:
+    tokens = {found[:4]: found for found in re.findall(r"x\w{3}-[\w-]{10,}", pasted, re.ASCII)}
+    if kind in tokens:
+        return str(tokens[kind])
+    wanted = f"Slack's {_KINDS[kind]}, which starts {kind}-"
+    if other := next((other for other in _KINDS if other in tokens), None):
+        swapped = "" if other == "xoxp" else " The two tokens may be swapped."
+        raise HaloError(f"That is the {_KINDS[other]} ({other}-).{swapped} Give {wanted}.")
+    raise HaloError(f"That is not {wanted}.")
+
+
+def _open(credentials: Mapping[str, str], url: str) -> Channel:
+    from halo_bot.channels.slack.channel import SlackChannel
+
+    return SlackChannel(credentials[BOT_TOKEN], credentials[APP_TOKEN], url)
+
+
+SETUP = Setup(
+    network=Network("slack"),
+    title="Slack",
+    guide=(
+        "1. Open this link, pick your workspace, and create the app. Its settings are filled in.",
+        CREATE_APP_LINK,
+        "2. Under Install App, install it, and copy the Bot User OAuth Token (xoxb-…).",
+        "3. Under Basic Information, App-Level Tokens, generate a token with the scope",
+        "   connections:write, and copy that (xapp-…).",
+    ),
+    credentials=(
+        Credential(BOT_TOKEN, "Bot token, xoxb-…", partial(clean_token, "xoxb")),
+        Credential(APP_TOKEN, "App-level token, xapp-…", partial(clean_token, "xapp")),
+    ),
+    url_variable="SLACK_API_URL",
+    default_url="https://slack.com/api",
+    open=_open,
+)

@@ -1,0 +1,83 @@
+"""The app's installation in one workspace: who the bot is there, and who the people are."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from slack_sdk.web.async_client import AsyncWebClient
+
+from halo_bot.channels.slack.errors import translated
+from halo_bot.channels.slack.setup import SETUP
+from halo_bot.core.channel import ChannelError, Fault, Sender
+from halo_bot.core.ids import Account, Address
+from halo_bot.core.text import safe_line
+
+
+@dataclass(frozen=True)
+class Identity:
+    team: str
+    team_name: str
+    bot: str
+    bot_user: str
+    bot_name: str
+    scopes: frozenset[str] | None  # None if Slack did not say
+
+    def sender(self, user: str, channel: str, name: str = "") -> Sender:
+        return Sender(SETUP.network, Account(f"{self.team}/{user}"), self._address(channel), name)
+
+    def channel_of(self, address: Address) -> str:
+        channel = address.rpartition("/")[2]
+        if address != self._address(channel):
+            raise ChannelError(Fault.BLOCKED, "This chat was paired with another app. Pair again.")
+        return channel
+
+    def _address(self, channel: str) -> Address:
+        return Address(f"{self.team}/{self.bot_user}/{channel}")
+
+
+def user_of(account: Account) -> str:
+    return account.rpartition("/")[2]
+
+
+class Workspace:
+    def __init__(self, client: AsyncWebClient) -> None:
+        self._client = client
+        self._identity: Identity | None = None
+        self._direct_channels: dict[str, str] = {}
+
+    async def identity(self, *, afresh: bool = False) -> Identity:
+        if afresh or self._identity is None:
+            with translated():
+                me = await self._client.auth_test()
+            scopes = me.headers.get("x-oauth-scopes")
+            self._identity = Identity(
+                team=me["team_id"],
+                team_name=safe_line(me["team"] or "", 40),
+                bot=me["bot_id"],
+                bot_user=me["user_id"],
+                bot_name=safe_line(me["user"] or "", 40),
+                scopes=None if scopes is None else frozenset(scopes.replace(",", " ").split()),
+            )
+        return self._identity
+
+    async def app_id(self) -> str:
+        bot = (await self.identity()).bot
+        with translated():
+            return str((await self._client.bots_info(bot=bot))["bot"]["app_id"])
+
+    async def direct_channel(self, user: str) -> str:
+        """The user's conversation with the app, as against their others that also start with D."""
+        if user not in self._direct_channels:
+            with translated():
+                opened = await self._client.conversations_open(users=user)
+            self._direct_channels[user] = opened["channel"]["id"]
+        return self._direct_channels[user]
+
+    async def name(self, user: str, handle: str) -> str:
+        real_name = ""
+        with suppress(ChannelError), translated():
+            real_name = (await self._client.users_info(user=user))["user"].get("real_name", "")
+        return (
+            f"{safe_line(real_name, 40)} (@{safe_line(handle, 40)})"
+            if real_name
+            else f"@{safe_line(handle, 40)}"
+        )
