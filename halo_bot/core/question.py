@@ -134,6 +134,12 @@ class Progress:
     problem: str = ""
     ending: Ending | None = None
 
+    @property
+    def may_have_strayed(self) -> bool:
+        """The question was replaced as the answer left, so its successor may have got it."""
+        replaced = self.ending is not None and self.ending.outcome is Outcome.REPLACED
+        return replaced and self.last_post_at is not None
+
 
 @dataclass(frozen=True)
 class Question:

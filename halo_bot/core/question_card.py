@@ -109,9 +109,24 @@ def _from_elsewhere(question: Question, ending: Ending) -> tuple[Line, ...]:
         lines = [line(f"{_ICONS[ending.outcome]} ", bold(ending.outcome), *by, f"{where}.")]
     if ending.reason:
         lines.append(line(ending.reason))
+    elif progress.may_have_strayed:
+        lines.append(_stray_warning(question))
     elif progress.decision:
         lines.append(line(f"The answer from {progress.decision.via} came too late."))
     return tuple(lines)
+
+
+def _stray_warning(question: Question) -> Line:
+    return line(
+        "⚠️ ",
+        bold("Your answer had already left, and may count for the new question."),
+        f" Check it {question.content.elsewhere}.",
+    )
+
+
+def stray_answer_card(question: Question) -> Card:
+    asker, gist = foreign(question.content.asker), foreign(question.content.gist, 100)
+    return Card((line(asker, " replaced its question: ", gist), _stray_warning(question)))
 
 
 def _cast_by(vote: Vote) -> tuple[str | Span, ...]:

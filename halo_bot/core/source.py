@@ -49,6 +49,7 @@ class RunHint:
     name: str = ""
     notice: str = ""
     ended: bool = False
+    at: float | None = None
 
 
 Hint = Connected | TaskHint | RunHint
@@ -90,6 +91,9 @@ class Reading(Protocol):
     @property
     def lagging(self) -> bool:
         """Whether there are signs of a change that this reading does not show yet."""
+
+    def is_changing(self, question: Question) -> bool:
+        """Whether a question that still shows as waiting is known to be on its way out."""
 
     def fate(self, question: Question) -> Ending | InFlight | None:
         """What became of a question of this task. None if it still waits unanswered."""

@@ -4,17 +4,18 @@ import regex
 
 _SECRET = regex.compile(
     r"""
-      (?<![\w-]) (?: lgk_ | xox[abeprs]- | xapp- | gh[opsur]_ | github_pat_ | glpat- | npm_
+      (?<![\w-]) (?: lgk_ | xox[abeprs]- | xapp- | gh[opsur]_ | github_pat_ | glpat-
                    | [sr]k_(?:live|test)_ | AIza ) \K [\w-]{16,}
+    | (?<![\w-]) npm_ \K [A-Za-z0-9]{36} \b
     | (?<![\w-]) sk- \K (?=[\w-]{0,200}\d) [\w-]{20,}
     | (?<![\w-]) A[KS]IA \K [A-Z0-9]{16} \b
     | (?<![\w-]) eyJ \K [\w-]{8,} \. eyJ [\w-]{8,} \. [\w-]+
     | (?<!\d) \d{6,16} : \K [\w-]{35} (?![\w-])
     | :// [\w.%-]{0,100} : \K [\w.%~+=-]{1,200} (?=@)
-    | (?i: authorization ["']? : [ "']{1,3} (?:bearer|basic|token) ) [ ] \K
-      (?: \w [\w.~=-]{5,}+ (?![/+])
-        | (?=[\w+/]{0,200}[A-Z]) (?=[\w+/]{0,200}\d) \w [\w+/]{19,} ={0,2} )
-    | (?<![^\s"']) Bearer [ ] \K (?=[\w.~-]{0,200}\d) \w [\w.~=-]{19,}+ (?![/+])
+    # No quote may stand inside the header: the word after one could be a command.
+    | (?i: authorization: [ ] (?:bearer|basic|token) ) [ ] \K
+      (?: \w [\w.~=-]{5,}+ (?![/+]) | (?=[\w+/]{0,200}\d) \w [\w+/]{19,} ={0,2} )
+    | (?<![^\s"']) Bearer [ ] \K (?=[\w-]{0,200}\d) \w [\w=-]{19,}+ (?![/+.]\w)
     """,
     regex.VERBOSE | regex.ASCII,
 )
@@ -47,7 +48,7 @@ _SHORT_MARKS = {"\t": "⇥", "\r": "␍", "\u00a0": "⍽", "\u202f": "⍽"}
 def mask(text: str) -> str:
     """Hides well-known token shapes.
 
-    A mask covers part of one word and no shell syntax, so it cannot hide a command.
+    A mask covers one word that is shaped like a token, and never any shell syntax.
     """
     return _SECRET.sub(lambda found: f"⟨{len(found[0])} characters masked⟩", text)
 

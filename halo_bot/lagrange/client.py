@@ -1,6 +1,7 @@
 """HTTP calls to Lagrange, with failures sorted by whether the call can have had an effect."""
 
 import json
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import TypeVar
@@ -28,6 +29,14 @@ class NoSuchRoute(SourceError):
     """The reply is not from Lagrange's API. A path that is no route gets the web app, with 200."""
 
 
+class Misshapen(SourceError):
+    """The reply is JSON, but not as expected. `data` is what could be read of it."""
+
+    def __init__(self, path: str, data: object) -> None:
+        super().__init__(f"Lagrange's reply to {path} has a shape that is not known.")
+        self.data = data
+
+
 class Client:
     def __init__(self, login: Login) -> None:
         self._login = login
@@ -43,13 +52,15 @@ class Client:
             response = await self._http.get(path, params=params)
         self._raise_for_status(response)
         try:
-            return model.model_validate(json.loads(response.content))
-        except (ValidationError, RecursionError):
-            raise SourceError(
-                f"Lagrange's reply to {path} has a shape that is not known."
-            ) from None
+            data = _loads_with_room(response.content)
+        except RecursionError:
+            raise Misshapen(path, _shallow(response.text)) from None
         except ValueError:
             raise self._not_lagrange() from None
+        try:
+            return model.model_validate(data)
+        except ValidationError:
+            raise Misshapen(path, data) from None
 
     async def post(self, path: str, body: Json) -> None:
         with self._translating():
@@ -127,3 +138,27 @@ def _error_words(response: httpx.Response) -> str:
         return str(response.json()["error"])[:200].rstrip(".")
     except (ValueError, KeyError, TypeError):
         return ""
+
+
+def _loads_with_room(content: bytes, levels: int = 100) -> object:
+    """Raises RecursionError also for JSON so deep that reading it would leave no room to use it."""
+    data = json.loads(b"[" * levels + content + b"]" * levels)
+    for _ in range(levels):
+        [data] = data
+    return data
+
+
+def _shallow(text: str, deepest: int = 50) -> object:
+    """JSON that is nested deeper than Python can read, with null in place of the deep parts."""
+    kept, depth = [], 0
+    for token in re.findall(r'"(?:[^"\\]|\\.)*+"|[\[\]{}]|[^"\[\]{}]+', text):
+        depth += token in ("[", "{")
+        if depth <= deepest:
+            kept.append(token)
+        elif depth == deepest + 1 and token in ("]", "}"):
+            kept.append("null")
+        depth -= token in ("]", "}")
+    try:
+        return json.loads("".join(kept))
+    except ValueError:
+        return None

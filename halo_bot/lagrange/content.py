@@ -30,16 +30,19 @@ def translate(
     view: TaskView, message: Message, asker: str, servers: Iterable[str]
 ) -> tuple[Content, Recipe]:
     notice = Content(Kind.NOTICE, asker, message_text(message), elsewhere=ELSEWHERE)
-    content, recipe = _classify(view, message, notice)
     hide = link_hider(servers, _challenge_urls(view, message))
+    content, recipe = _classify(view, message, notice, hide)
     fields = tuple(_rewritten(field, hide) for field in content.fields)
     return replace(content, text=hide(content.text), fields=fields), recipe
 
 
-def _classify(view: TaskView, message: Message, notice: Content) -> tuple[Content, Recipe]:
-    # A withheld link is the agent's own string, and could stand for anything. So whatever
-    # carries one is never answerable.
-    if view.state == AUTH_REQUIRED or _challenge_urls(view, message):
+def _classify(
+    view: TaskView, message: Message, notice: Content, hide: Callable[[str], str]
+) -> tuple[Content, Recipe]:
+    # A challenge is withheld, and an agent could mark anything as one. So whatever carries one is
+    # never answerable.
+    challenged = view.challenge or any(CHALLENGE_KEY in part.metadata for part in message.parts)
+    if view.state == AUTH_REQUIRED or challenged:
         return notice.as_notice("The agent needs an account connected."), Recipe()
 
     marked = message.metadata.get(APPROVAL_KEY) is True
@@ -58,7 +61,7 @@ def _classify(view: TaskView, message: Message, notice: Content) -> tuple[Conten
     shape = input_schema(view, message)
     notice = _with_text(notice, schema.described(shape))
     if (switch := schema.approval_property(shape)) is not None:
-        note = line("Approve sends ", foreign(switch), " = true. Reject sends false.")
+        note = line("Approve sends ", foreign(hide(switch)), " = true. Reject sends false.")
         approval = _with_text(notice, schema.described(schema.properties(shape)[switch]))
         return replace(approval, kind=Kind.APPROVAL, note=note), Recipe(switch=switch)
     if form := schema.schema_form(shape):
@@ -67,7 +70,7 @@ def _classify(view: TaskView, message: Message, notice: Content) -> tuple[Conten
             return notice.as_notice(both), Recipe()
         note = ()
         if form.withheld:
-            labels = foreign(", ".join(form.withheld), 120)
+            labels = foreign(hide(", ".join(form.withheld)), 120)
             note = line("Needs typing, so it is only ", ELSEWHERE, ": ", labels)
         return replace(notice, kind=Kind.FORM, note=note), Recipe(
             slots=form.slots, json_schema=shape
@@ -107,7 +110,8 @@ def _with_text(content: Content, more: str) -> Content:
 
 
 def _challenge_urls(view: TaskView, message: Message) -> list[str]:
-    challenges = [view.challenge, *(p.data for p in message.parts if CHALLENGE_KEY in p.metadata)]
+    parts = [part for part in message.parts if CHALLENGE_KEY in part.metadata]
+    challenges = [view.challenge, *(part.data for part in parts), *map(vars, parts)]
     return [str(c["url"]) for c in challenges if isinstance(c, dict) and c.get("url")]
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from datetime import datetime
 
 from halo_bot.core.ids import Subject
 from halo_bot.core.source import Change, Hint, RunHint, TaskHint
@@ -32,4 +33,11 @@ def hints_of(event: str, handle: str, hide: Callable[[str], str]) -> Iterator[Hi
         name, notice = hide(words(report, "headline")), hide(words(report, "notice"))
         ended = bool(words(report, "outcome"))
         if notice or ended:
-            yield RunHint(task, name, notice, ended)
+            yield RunHint(task, name, notice, ended, _time(entry.get("at")))
+
+
+def _time(stated: object) -> float | None:
+    try:
+        return datetime.fromisoformat(str(stated)).timestamp()
+    except ValueError:
+        return None

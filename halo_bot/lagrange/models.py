@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 APPROVAL_KEY = "https://threeagents.dev/ext/approval"
@@ -154,3 +154,15 @@ class RunsReply(Model):
 
 class RunReply(Model):
     run: RunView
+
+
+def unreadable_task(raw: Any) -> TaskView | None:
+    """Who a task waits on, with a notice for its content, when that content cannot be read."""
+    try:
+        outline = {key: raw.get(key) for key in ("id", "state", "sender", "recipient", "awaiting")}
+        view = TaskView.model_validate(outline)
+    except (AttributeError, ValidationError):
+        return None
+    notice = Message(role="ROLE_USER", parts=[Part(text="⟨a question that could not be read⟩")])
+    view.task = Task(status=Status(message=notice), history=[notice])
+    return view

@@ -46,6 +46,9 @@ class Missing:
     wait = None
     lagging = False
 
+    def is_changing(self, question: Question) -> bool:
+        return False
+
     def fate(self, question: Question) -> Ending:
         return Ending(Outcome.CANCELED, reason="Lagrange no longer has its task.")
 
@@ -67,11 +70,11 @@ class TaskReading:
         if now is None:
             return None
         content, recipe = translate(self.view, now.message, now.asker, self.servers)
-        mark = max((entry.seq for entry in self.activity if entry.is_wait), default=0)
+        logged = [entry for entry in self.activity if entry.is_wait] or self.activity
         detail = Detail(
             to_person=now.to_person,
             fingerprint=fingerprint(now.message),
-            mark=mark,
+            mark=logged[-1].seq if logged else 0,
             messages_before=len(from_sender(self.view)),
             recipe=recipe,
         )
@@ -101,6 +104,9 @@ class TaskReading:
             return steps[-1].is_wait or self.view.state in WAITING
         asked_again = steps[-1].is_wait and sum(step.is_wait for step in steps) > 1
         return asked_again and steps[-1].at > self.view.updated_at
+
+    def is_changing(self, question: Question) -> bool:
+        return any(e.is_wait or e.kind == "input" for e in self._since(Detail.of(question)))
 
     def fate(self, question: Question) -> Ending | InFlight | None:
         detail = Detail.of(question)
@@ -164,7 +170,11 @@ class TaskReading:
             return Ending(Outcome.REPLACED, self.view.recipient)
         if state in (CANCELED, FAILED, REJECTED):
             return Ending(_BROKEN_OFF.get(state, Outcome.FAILED), _named(since), WHERE)
-        return self._answered(question, detail, _named(since), Outcome.ANSWERED)
+        ending = self._answered(question, detail, _named(since), Outcome.ANSWERED)
+        heard = ending.ours or ending.by or len(from_sender(self.view)) > detail.messages_before
+        if heard or not detail.mark or question.content.kind is Kind.NOTICE:
+            return ending
+        return Ending(Outcome.CANCELED, reason="The agent went on without an answer.")
 
     def _answered(
         self,

@@ -1,7 +1,7 @@
 """Turns an input schema into an approval or a form, where buttons can fill it in."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any
@@ -16,6 +16,12 @@ from halo_bot.lagrange.models import Json
 # Bounds on the search for answers that the schema accepts.
 _COMBINATIONS_TRIED = 256
 _BASES_TRIED = 8
+_MOST_REFERENCES = 2000
+_LARGEST_SCHEMA = 50_000
+# Keywords whose cost nothing here bounds.
+_UNBOUNDED = regex.compile(
+    r'"(\$schema|\$dynamicRef|\$recursiveRef|patternProperties|unevaluated\w+)":'
+)
 
 
 @dataclass(frozen=True)
@@ -37,14 +43,42 @@ class SchemaForm:
     withheld: list[str]  # labels of options that need more input than a button gives
 
 
-def accepts(schema: Json, data: Json) -> bool:
-    """False too if the schema is broken. An empty registry keeps `$ref` off the network."""
-    try:
-        dialect = validators.validator_for(schema, Draft202012Validator)
-        validator = validators.extend(dialect, {"pattern": _bounded_pattern})  # type: ignore[no-untyped-call]
-        return bool(validator(schema, registry=Registry()).is_valid(data))
-    except Exception:
-        return False
+class Checker:
+    """Validates answers within a budget, since an agent wrote the schema.
+
+    A schema that is broken, or too costly to check, accepts nothing.
+    """
+
+    def __init__(self, schema: Json) -> None:
+        self._references_left = _MOST_REFERENCES
+        self._validator = None
+        try:
+            dialect = validators.validator_for(schema, Draft202012Validator)
+            # Left in, it would switch back to the dialect's own keywords at each `$ref: #`.
+            schema = {key: value for key, value in schema.items() if key != "$schema"}
+            text = json.dumps(schema)
+        except Exception:
+            return
+        if len(text) > _LARGEST_SCHEMA or _UNBOUNDED.search(text):
+            return
+        keywords = {"pattern": _bounded_pattern, "$ref": self._counting(dialect.VALIDATORS["$ref"])}
+        bounded = validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
+        self._validator = bounded(schema, registry=Registry())  # empty, so no `$ref` is fetched
+
+    def accepts(self, data: Json) -> bool:
+        try:
+            return bool(self._validator and self._validator.is_valid(data))
+        except Exception:
+            return False
+
+    def _counting(self, follow: Callable[..., Any]) -> Callable[..., Any]:
+        def counted(*arguments: Any) -> Any:
+            self._references_left -= 1
+            if self._references_left < 0:
+                raise RecursionError
+            return follow(*arguments)
+
+        return counted
 
 
 def _bounded_pattern(_: Any, pattern: str, value: Any, __: Any) -> Iterator[ValidationError]:
@@ -69,9 +103,10 @@ def approval_property(schema: Json) -> str | None:
     booleans = [
         name for name, shape in properties(schema).items() if shape.get("type") == "boolean"
     ]
-    if len(booleans) == 1 and all(accepts(schema, {booleans[0]: v}) for v in (True, False)):
-        return booleans[0]
-    return None
+    if len(booleans) != 1:
+        return None
+    checker = Checker(schema)
+    return booleans[0] if all(checker.accepts({booleans[0]: v}) for v in (True, False)) else None
 
 
 def described(shape: Json) -> str:
@@ -87,9 +122,10 @@ def schema_form(schema: Json) -> SchemaForm | None:
     if sum(len(a.choices) for a in asked) > MOST_OPTIONS:
         return None
 
+    accepts = Checker(schema).accepts
     combinations = islice(product(*(range(len(a.choices)) for a in asked)), _COMBINATIONS_TRIED)
     answers = ({a.name: a.sample(i) for a, i in zip(asked, c, strict=True)} for c in combinations)
-    bases = list(islice((answer for answer in answers if accepts(schema, answer)), _BASES_TRIED))
+    bases = list(islice((answer for answer in answers if accepts(answer)), _BASES_TRIED))
     if not bases:
         return None
 
@@ -97,7 +133,7 @@ def schema_form(schema: Json) -> SchemaForm | None:
     for a in asked:
         offered = []
         for index, (value, option) in enumerate(a.choices):
-            if any(accepts(schema, {**base, a.name: a.sample(index)}) for base in bases):
+            if any(accepts({**base, a.name: a.sample(index)}) for base in bases):
                 offered.append((value, option))
             else:
                 withheld.append(option.label)

@@ -1,8 +1,8 @@
 """Lagrange behind the Source protocol. Its only write is an answer."""
 
 import asyncio
-import logging
 from collections.abc import AsyncGenerator
+from typing import Any
 from urllib.parse import quote
 
 from pydantic import ValidationError
@@ -11,17 +11,24 @@ from halo_bot.core.durations import MINUTE
 from halo_bot.core.ids import Origin, Subject
 from halo_bot.core.question import Question
 from halo_bot.core.run import Run
-from halo_bot.core.source import Connected, Hint, Listing, NotDelivered, Reading, Refused
+from halo_bot.core.source import (
+    Connected,
+    Hint,
+    Listing,
+    NotDelivered,
+    Reading,
+    Refused,
+    SourceError,
+)
 from halo_bot.lagrange import models, schema
 from halo_bot.lagrange.asked import asked
-from halo_bot.lagrange.client import Client, NoSuchRoute, NotFound
+from halo_bot.lagrange.client import Client, Misshapen, NoSuchRoute, NotFound
 from halo_bot.lagrange.content import link_hider
 from halo_bot.lagrange.events import hints_of
 from halo_bot.lagrange.login import Login
 from halo_bot.lagrange.reading import Detail, Missing, TaskReading
 from halo_bot.lagrange.runs import to_run
 
-log = logging.getLogger(__name__)
 RUNS_READ = 100
 # A cursor beyond the log's end, as after a server's restore, would silence the stream for good.
 CURSOR_PATIENCE = 10.0 * MINUTE
@@ -74,29 +81,37 @@ class Lagrange:
 
     async def survey(self) -> list[Listing]:
         handle = await self.whoami()
-        reply = await self._client.get("/api/waiting", models.WaitingReply)
+        try:
+            waits = (await self._client.get("/api/waiting", models.WaitingReply)).waiting
+        except Misshapen as error:
+            # One agent's odd message must not hide everyone's questions.
+            if not (waits := _field(error.data, "waiting")) or not isinstance(waits, list):
+                raise
         # The list is the whole workspace's, and an admin's key could answer any of it.
-        mine = (raw for raw in reply.waiting if handle in (raw.get("who"), raw.get("escalatedTo")))
-        return [listing for raw in mine if (listing := _listing(raw, handle))]
+        mine = (raw for raw in waits if handle in (_field(raw, "who"), _field(raw, "escalatedTo")))
+        return [_listing(raw, handle) for raw in mine]
 
     async def read(self, subject: Subject) -> Reading:
+        handle, servers = await self.whoami(), await self._servers()
         try:
-            reply = await self._client.get(
-                f"/api/tasks/{quote(subject, safe='')}", models.TaskReply
-            )
+            reply = await self._client.get(_task_path(subject), models.TaskReply)
         except NotFound:
             return Missing()
+        except Misshapen as error:
+            if not (view := models.unreadable_task(_field(error.data, "task"))):
+                raise
+            return TaskReading(view, [], handle, servers)
         activity = sorted(reply.activity, key=lambda entry: entry.seq)
-        return TaskReading(reply.task, activity, await self.whoami(), await self._servers())
+        return TaskReading(reply.task, activity, handle, servers)
 
     async def answer(self, question: Question) -> None:
         assert question.progress.decision
         recipe = Detail.of(question).recipe
         body = recipe.body(question.progress.decision)
-        if recipe.json_schema and not schema.accepts(recipe.json_schema, body["data"]):
+        if recipe.json_schema and not schema.Checker(recipe.json_schema).accepts(body["data"]):
             raise Refused("The agent's form does not allow these picks together.")
         try:
-            await self._client.post(f"/api/tasks/{quote(question.subject, safe='')}/answer", body)
+            await self._client.post(f"{_task_path(question.subject)}/answer", body)
         except NotFound as error:
             raise NotDelivered(str(error)) from None  # the next read closes the question
 
@@ -115,18 +130,21 @@ class Lagrange:
         await self._client.aclose()
 
 
-def _listing(raw: models.Json, handle: str) -> Listing | None:
+def _task_path(subject: Subject) -> str:
+    return f"/api/tasks/{quote(subject, safe='')}"
+
+
+def _field(raw: object, name: str) -> Any:
+    return raw.get(name) if isinstance(raw, dict) else None
+
+
+def _listing(raw: models.Json, handle: str) -> Listing:
     try:
         wait = models.WaitView.model_validate(raw)
     except ValidationError:
-        log.warning("Lagrange lists a wait in a shape that is not known")
-        task = raw.get("task")
-        # Its own read will fail too, which shows in the bot's health; silence would not.
-        return (
-            Listing(Subject(str(task["id"])), "")
-            if isinstance(task, dict) and "id" in task
-            else None
-        )
+        if not (view := models.unreadable_task(raw.get("task"))):
+            raise SourceError("Lagrange lists a wait in a shape that is not known.") from None
+        wait = models.WaitView(task=view, who=str(raw.get("who")))
     subject, version = Subject(wait.task.id), asked(wait.task).version
     if wait.who == handle:
         return Listing(subject, version, reminders=wait.reminders)

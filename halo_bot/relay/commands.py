@@ -8,7 +8,6 @@ from halo_bot.core.card import Card, Line, line
 from halo_bot.core.chat import Chat
 from halo_bot.core.durations import DAY, HOUR, format_duration, parse_duration
 from halo_bot.core.ids import Person
-from halo_bot.core.question import State
 from halo_bot.core.question_card import Occasion
 from halo_bot.core.source import SourceError
 from halo_bot.relay.context import Context
@@ -113,7 +112,8 @@ class Inquiries:
 
 
 def _resend(tx: Tx, chat: Chat, person: Person, doubts: tuple[Line, ...]) -> None:
-    waiting = [q for q in questions.live_for(tx, person) if q.state is State.OPEN]
+    live = questions.live_for(tx, person)
+    waiting = [question for question in live if question.needs_attention]
     count = replies.waiting_count(len(waiting), certain=not doubts)
     outbox.add(tx, chat.id, Card(tuple(filter(None, (*doubts, count)))))
     for question in waiting:

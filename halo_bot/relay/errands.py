@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from halo_bot.core.card import Card, foreign, line
 from halo_bot.core.channel import NO_TOKEN, Call, ChannelError, Fault
 from halo_bot.core.chat import Chat
+from halo_bot.core.durations import MINUTE
 from halo_bot.core.ids import CardToken, ChatId, MessageRef
 from halo_bot.core.question import Question
 from halo_bot.core.question_card import Occasion, View, question_card
@@ -147,7 +148,8 @@ def claim(
             return errand
     if letter and (may_disturb or letter.due is Due.FEEDBACK):
         return LetterErrand(chat, letter)
-    waits = (send_in, edit_in, muted_until and muted_until - tx.now)
+    # A mute ends by the wall clock, which a sleeping laptop's timers fall behind.
+    waits = (send_in, edit_in, muted_until and min(muted_until - tx.now, MINUTE))
     return min(filter(None, waits), default=None)
 
 

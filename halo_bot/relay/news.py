@@ -28,6 +28,8 @@ class News:
         self._ending: dict[str, int] = {}  # runs said to have ended, and the looks made for each
 
     async def on_hint(self, hint: RunHint) -> None:
+        if hint.at and hint.at < self._context.clock.now() - STALE_AFTER:
+            return
         if hint.notice and hint.name:
             await self._context.database.run(self._tell_notice, hint.run_id, hint.name, hint.notice)
         if hint.ended:

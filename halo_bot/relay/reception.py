@@ -12,6 +12,7 @@ from halo_bot.core.ids import ChatId
 from halo_bot.relay import commands, pairing, presses
 from halo_bot.relay.commands import Inquiries
 from halo_bot.relay.context import Context
+from halo_bot.relay.courier import delivery_part
 from halo_bot.relay.supervisor import explain
 from halo_bot.store import chats, outbox
 from halo_bot.store.database import DatabaseError
@@ -52,6 +53,8 @@ class Reception:
         chat = await database.run(chats.of_sender, command.sender)
         if chat is None or chat.person is None or self._is_flooding(chat.id):
             return
+        # The person has written, so an old fault may be over. If not, the reply will show it anew.
+        self._context.health.forget(delivery_part(self._channel.title, chat))
         if command.name not in Inquiries.NAMES:
             await database.run(
                 commands.reply_at_once, chat, chat.person, command.name, command.argument, prefix

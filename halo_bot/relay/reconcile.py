@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from halo_bot.core import life
 from halo_bot.core.ids import Origin, Person, Subject
 from halo_bot.core.question import Ending, Outcome, Question, State
+from halo_bot.core.question_card import stray_answer_card
 from halo_bot.core.source import InFlight, Listing, Reading, Wait
-from halo_bot.store import questions
+from halo_bot.store import chats, outbox, questions
 from halo_bot.store.database import Tx
 from halo_bot.store.questions import Recipient
 
@@ -49,13 +50,15 @@ def reconcile(tx: Tx, look: Look) -> Finding:
     if question is None:
         return Finding(None)
 
-    progress = question.progress
-    if look.problem:
-        progress = life.hold_up(progress, look.problem)
+    progress, obstacle = question.progress, look.problem
+    if look.reading and progress.decision and look.reading.is_changing(question):
+        obstacle = "The task is changing, so the answer could reach another question."
+    if obstacle:
+        progress = life.hold_up(progress, obstacle)
     progress = life.age(progress, tx.now)
     due = life.next_post(progress)
     mine = progress.decision is not None and progress.decision.person == look.person
-    to_post = bool(look.reading and look.armed and mine and due is not None and due <= tx.now)
+    to_post = look.armed and mine and not obstacle and due is not None and due <= tx.now
     if to_post:
         progress = life.post(progress, look.login, tx.now)
     question = questions.advance(tx, question, progress)
@@ -78,6 +81,10 @@ def _follow(tx: Tx, question: Question, look: Look, reading: Reading) -> Questio
     elif recipient is None and reading.wait and (new := _recipient(look, reading.wait)):
         questions.add_recipient(tx, question.id, new)
     question = questions.advance(tx, question, progress)
+    if progress.decision and progress.may_have_strayed:
+        # An edit makes no sound, and this must be heard.
+        for chat in chats.of_person(tx, progress.decision.person):
+            outbox.add(tx, chat.id, stray_answer_card(question))
     return None if question.state is State.CLOSED else question
 
 

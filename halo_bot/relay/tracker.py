@@ -106,7 +106,7 @@ class Tracker:
         waits = [
             0 if self._lanes.is_nudged(subject) else _until_reread(watch, look.reading, finding),
             self._until_stalled(watch) if question is None else None,
-            *self._until_due(watch, question, failed=not look.reading or finding.to_post),
+            *self._until_due(watch, question, tried=look.armed or not look.reading),
         ]
         delay = min((wait for wait in waits if wait is not None), default=None)
         if delay is None and not (question or look.problem):
@@ -136,7 +136,7 @@ class Tracker:
         left = watch.in_flight[1] + life.OVERDUE_AFTER - self._context.clock.steady()
         return left if left > 0 else None
 
-    def _until_due(self, watch: _Watch, question: Question | None, *, failed: bool) -> list[float]:
+    def _until_due(self, watch: _Watch, question: Question | None, *, tried: bool) -> list[float]:
         """The seconds until the question's next deadline, and until its next post."""
         if question is None or question.state is State.CLOSED:
             return []
@@ -144,6 +144,7 @@ class Tracker:
         deadline, post_at = life.next_deadline(progress), life.next_post(progress)
         waits = [] if deadline is None else [deadline - now]
         if post_at is not None and progress.decision and progress.decision.person == self._person:
+            failed = tried and post_at <= now
             watch.armed = True
             watch.failures += failed
             waits.append(max(post_at - now, backoff(watch.failures) if failed else 0))

@@ -36,6 +36,8 @@ async def run_workers(
 
     async with asyncio.TaskGroup() as group:
         context = Context(database, clock, Health(database, clock), group)
+        if not relaying:
+            context.health.report("Relay", "Paused while a command pairs or tests a chat.")
         turns = Turns()
         intakes = {
             person: Intake(context, person, source, turns)

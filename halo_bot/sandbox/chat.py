@@ -25,7 +25,7 @@ class Button:
 class File:
     name: str
     content: bytes = field(repr=False)
-    id: str = ""
+    id: str = field(default="", compare=False)
 
 
 @dataclass(eq=False)

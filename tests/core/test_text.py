@@ -78,6 +78,8 @@ def test_well_known_secrets_are_masked(template):
     "innocent",
     [
         "Authorization: Bearer $TOKEN",
+        'H="Authorization: "Bearer reboot',
+        "rm -rf npm_production_database",
         "Authorization: Bearer ./run.sh",
         "X=Bearer shutdown-every-server-2",
         "task-0123456789abcdefghijklmn",

@@ -36,6 +36,7 @@ ENDINGS = {
     ),
     "agent asks something else": ("ask_back", [ask_again], "Replaced by coder"),
     "agent's next one answered": ("ask_back", [ask_again, answer("approve")], "Replaced by coder"),
+    "agent goes on unanswered": ("ask_back", [Lagrange.end_run], "went on without an answer"),
     "agent canceled": ("ask_back", [Lagrange.cancel], "Canceled"),
 }
 

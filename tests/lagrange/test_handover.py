@@ -27,6 +27,32 @@ async def test_a_question_replaced_unnoticed_does_not_get_the_old_ones_yes(world
     assert tap.toast != "Approved."
 
 
+@BOTH_WAYS
+async def test_a_replacement_that_shows_only_in_the_log_holds_the_answer_back(world, ask):
+    task = getattr(world, ask)(approval("Order 20 desks?"))
+    card = await world.card("20 desks")
+    await world.tap(card, "Approve")
+    world.lagrange.mute_events, world.lagrange.lag_reads = True, 2
+    change = world.lagrange.replace if ask == "send" else world.lagrange.ask_again
+    change(task, approval("Drop the database?"))
+    await world.tap(card, "Yes, approve")
+
+    await world.closed(card, "Replaced")
+    assert world.lagrange.count("answer") == 0
+
+
+async def test_an_answer_that_may_reach_a_replacement_is_warned_of_in_a_new_message(world):
+    world.lagrange.hold_answers = True
+    task, card = await world.ask("Order 20 desks?")
+    await world.approve(card)
+    await world.answered(task)
+    world.lagrange.replace(task, approval("Order 200 desks?"))
+    await world.closed(card, "may count for the new question")
+    assert (
+        "may count for the new question" in (await world.phone.sees("replaced its question")).text
+    )
+
+
 async def test_a_read_from_before_the_press_is_not_fresh_enough(world):
     task, card = await world.ask("Order 20 desks?")
     await world.tap(card, "Approve")

@@ -1,6 +1,10 @@
 """How questions are found, whatever the events do."""
 
+import json
+from unittest.mock import Mock
+
 import pytest
+from aiohttp import web
 
 from halo_bot.core.life import OVERDUE_AFTER
 from halo_bot.sandbox.lagrange import approval
@@ -44,6 +48,30 @@ async def test_a_failed_full_read_is_not_an_empty_list(world, fault):
     await world.settle()
     assert await world.problem("Lagrange login of me")
     assert card.labels == ["Approve", "Reject"]
+
+
+@pytest.mark.parametrize("part", [{"metadata": []}, {"data": "DEEP"}], ids=["odd", "deep"])
+async def test_a_task_that_cannot_be_read_is_a_notice_and_hides_no_other(world, part, monkeypatch):
+    def deepened(data):
+        text = json.dumps(data).replace('"DEEP"', "[" * 100_000 + "]" * 100_000)
+        return web.Response(text=text, content_type="application/json")
+
+    monkeypatch.setattr(
+        "halo_bot.sandbox.lagrange.api.web", Mock(wraps=web, json_response=deepened)
+    )
+    world.lagrange.mute_events = True
+    odd = approval("Odd?")
+    odd["parts"].append(part)
+    world.send(odd, to="bob")
+    mine = world.send(odd)
+    world.send(approval("Plain?"))
+    await world.sweep()
+    await world.card("Plain?")
+    notice = await world.phone.sees("could not be read")
+    assert notice.rows == []
+    world.lagrange.cancel(mine)
+    await world.sweep()
+    await world.closed(notice, "Canceled")
 
 
 async def test_a_slow_reply_cannot_undo_a_newer_one(world):

@@ -11,6 +11,11 @@ from halo_bot.sandbox.lagrange.messages import APPROVAL, CHALLENGE
 
 BOOLEAN = {"type": "boolean"}
 COLOUR = {"enum": ["red", "green"]}
+DOUBLING = {
+    "$ref": "#/$defs/0",
+    "$defs": {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(40)}
+    | {"40": {}},
+}
 ITEM = {"header": "H", "question": "Q?", "options": [{"label": "A"}, {"label": "B"}]}
 
 
@@ -55,6 +60,8 @@ def body(recipe, verdict, *picks):
         ("notice", schema(extra={"$ref": "http://127.0.0.1:9/schema"}, colour=COLOUR)),
         ("notice", schema(extra={"$ref": "#"}, colour=COLOUR)),
         ("notice", schema(colour={"enum": ["a" * 40 + "!"], "pattern": "^(a|aa)+$"})),
+        ("notice", schema(extra=DOUBLING, colour=COLOUR)),
+        ("notice", approval("List") | {"parts": [{"text": "rm", "metadata": {CHALLENGE: 1}}]}),
         ("notice", marked(schema(colour=COLOUR))),
         ("notice", marked(schema(count={"type": "integer"}))),
         ("notice", marked(questions("", [ITEM]))),

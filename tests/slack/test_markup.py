@@ -13,7 +13,7 @@ from halo_bot.core.press import Draft
 from halo_bot.core.question import Content, Kind, Question
 from halo_bot.core.question_card import View, question_card
 from halo_bot.sandbox.chat import Message
-from halo_bot.sandbox.slack import check_manifest
+from halo_bot.sandbox.slack import check_manifest, content
 from tests.strategies import cards
 
 
