@@ -59,7 +59,7 @@ async def test_a_newcomer_plays_the_story_in_a_browser(halo):
         await click("Send answers", within=phone)
         await expect(slack).to_contain_text("Answered by Ada, from Telegram")
         await expect(slack).to_contain_text("Picked: Memory; Search")
-        await expect(slack).to_contain_text("Tests for n < 0")
+        await expect(phone).to_contain_text("Tests for n < 0")
         await click("Approve", "Yes, approve", within=slack)
         await expect(phone).to_contain_text("from Slack")
         await click("Approve it in Lagrange's inbox")

@@ -47,7 +47,7 @@ class StepFailed(Exception):
     pass
 
 
-@dataclass
+@dataclass(eq=False)
 class Seat:
     """One of the person's chats."""
 
@@ -55,6 +55,9 @@ class Seat:
     phone: Phone
     invitation: str  # as `halo connections --pair` prints it
     accept: Callable[[], object]
+
+
+Cards = dict[Seat, Message]
 
 
 @dataclass
@@ -97,8 +100,8 @@ class Story:
             1, "Pick a store and some routes, then press Send answers. The other chat follows."
         )
         task = self.lagrange.send_to_person(questions("Two things first:", FORM), run=run)
-        cards = await self._cards("Where do the counters live?")
-        await self._script(self.seats[0], cards[0], "Redis", "Login", "Upload", "Send answers")
+        cards = await self._cards(task, "Where do the counters live?")
+        await self._script(self.seats[0], cards, "Redis", "Login", "Upload", "Send answers")
         body = await self._answer(task, expected="Store: Redis\nRoutes: Login, Upload")
         self._say(f"Lagrange received {body}")
         await self._closed(cards, "Answered by")
@@ -109,8 +112,8 @@ class Story:
             "Press Approve, in the other chat this time. The bot then asks again.",
         )
         task = self.lagrange.send_to_person(approval(PLAN), run=run)
-        cards, seat = await self._cards("Approve the plan"), self.seats[-1]
-        await self._script(seat, cards[-1], "Approve", "Yes, approve")
+        cards, seat = await self._cards(task, "Approve the plan"), self.seats[-1]
+        await self._script(seat, cards, "Approve", "Yes, approve")
         body = await self._answer(task, expected=f"Approved (from {seat.title}).")
         self._say(f"Lagrange received {body}")
         approved = self.lagrange.state(task) == "COMPLETED"
@@ -121,7 +124,7 @@ class Story:
         self._begin(3, "Leave this one alone on the phone, and answer it from the desk.")
         while True:
             task = self.lagrange.send_to_person(approval(DEPLOY), sender="deployer", run=run)
-            cards = await self._cards("May I deploy")
+            cards = await self._cards(task, "May I deploy")
             if await self._answer_at_the_desk(task):
                 await self._closed(cards, "Approved by ada, in Lagrange")
                 return
@@ -131,14 +134,11 @@ class Story:
     async def _answer_at_the_desk(self, task: str) -> bool:
         """False if the visitor was quicker on the phone."""
 
-        def waits() -> bool:
-            return self.lagrange.state(task) == "INPUT_REQUIRED"
-
         def approve() -> None:
-            if waits():
+            if self._waits(task):
                 self.lagrange.answer_as(task, "ada", text="Go ahead.", decision="approve")
 
-        await self._offer("Approve it in Lagrange's inbox", approve, moot=lambda: not waits())
+        await self._offer("Approve it in Lagrange's inbox", approve, moot=lambda: not self._waits(task))
         return all(answer.task_id != task for answer in self.lagrange.answers)
 
     async def _summary(self, run: str, *, approved: bool) -> None:
@@ -193,23 +193,31 @@ class Story:
             self.actions = {}
         action()
 
-    async def _card(self, seat: Seat, text: str, *, with_buttons: bool = False) -> Message:
+    async def _card(self, seat: Seat, text: str) -> None:
         def find() -> Message | None:
-            found = (m for m in seat.phone.received if text in m.text)
-            return next((m for m in found if m.rows or not with_buttons), None)
+            return next((message for message in seat.phone.received if text in message.text), None)
 
-        message = await self._until(f"{text!r} in {seat.title}", find)
-        self._show(seat, "shows", message)
-        return message
+        self._show(seat, "shows", await self._until(f"{text!r} in {seat.title}", find))
 
-    async def _cards(self, text: str) -> list[Message]:
-        return [await self._card(seat, text, with_buttons=True) for seat in self.seats]
+    async def _cards(self, task: str, text: str) -> Cards:
+        """A chat is left out if the visitor answered in another before its card was sent."""
 
-    async def _script(self, seat: Seat, card: Message, *labels: str) -> None:
+        def shown() -> Cards:
+            return {s: m for s in self.seats for m in s.phone.received if text in m.text and m.rows}
+
+        await self._until(repr(text), lambda: len(shown()) == len(self.seats) or not self._waits(task))
+        for seat, card in shown().items():
+            self._show(seat, "shows", card)
+        return shown()
+
+    def _waits(self, task: str) -> bool:
+        return self.lagrange.state(task) == "INPUT_REQUIRED"
+
+    async def _script(self, seat: Seat, cards: Cards, *labels: str) -> None:
         for label in labels if self.scripted else ():
-            await self._until(f"the button {label}", partial(_has_button, card, label))
+            await self._until(f"the button {label}", partial(_has_button, cards[seat], label))
             self.on_log(f"You tap [{label}] in {seat.title}")
-            seat.phone.tap(card, label)
+            seat.phone.tap(cards[seat], label)
 
     async def _answer(self, task: str, expected: str) -> str:
         answers = self.lagrange.answers
@@ -218,8 +226,8 @@ class Story:
             raise StepFailed(f"Lagrange received {answer}, not {expected!r}.")
         return json.dumps(answer[0].body)
 
-    async def _closed(self, cards: list[Message], words: str) -> None:
-        for seat, card in zip(self.seats, cards, strict=True):
+    async def _closed(self, cards: Cards, words: str) -> None:
+        for seat, card in cards.items():
             await self._until(f"{words!r} in {seat.title}", partial(_says, card, words))
             self._show(seat, "edits the card", card)
 
