@@ -1,14 +1,15 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --quiet --constraint requirements.txt --editable
 
-.PHONY: demo test lint
+.PHONY: demo test lint faults bench requirements
 
 demo: $(VENV)/installed
 	@$(BIN)/halo demo $(ARGS)
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n 4 $(ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -16,15 +17,29 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "halo-bot needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
-	$(PYTHON) -m venv $(VENV)
+faults: $(VENV)/installed-dev
+	$(BIN)/python -m tests.faults $(ARGS)
 
-# The stamps keep later runs off the network until pyproject.toml changes.
-$(VENV)/installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+bench: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Pins the newest versions that pyproject.toml allows.
+requirements:
+	$(PYTHON) -m venv --clear $(VENV)-pins
+	$(VENV)-pins/bin/pip install --quiet .
+	{ echo '# Written by `make requirements`.'; $(VENV)-pins/bin/pip freeze --exclude halo-bot; } > requirements.txt
+	rm -r $(VENV)-pins
+
+# .python-version is for hosts. Outside this folder, it cannot make pyenv demand that version.
+$(BIN)/pip:
+	@cd / && $(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "halo-bot needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
+	cd / && $(PYTHON) -m venv "$(CURDIR)/$(VENV)"
+
+# The stamps keep later runs off the network until the dependencies change.
+$(VENV)/installed: pyproject.toml requirements.txt | $(BIN)/pip
+	$(INSTALL) .
 	@touch $@
 
-$(VENV)/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
+$(VENV)/installed-dev: pyproject.toml requirements.txt | $(BIN)/pip
+	$(INSTALL) '.[dev]'
 	@touch $@ $(VENV)/installed

@@ -19,7 +19,8 @@ from halo_bot.relay.supervisor import race
 from halo_bot.relay.workers import run_workers
 from halo_bot.settings import NETWORKS, TELEGRAM, Settings
 from halo_bot.store.bell import Anything
-from halo_bot.store.database import Database, open_database
+from halo_bot.store.database import Backend, Database, Tx
+from halo_bot.store.migrate import migrate
 from halo_bot.store.sqlite import Sqlite
 from halo_bot.store.vault import Vault
 
@@ -34,6 +35,15 @@ class App:
     database: Database
     vault: Vault
     clock: Clock
+
+    async def prepare(self) -> None:
+        """Migrates the database and checks the secret. If either fails, nothing is changed."""
+
+        def migrate_and_verify(tx: Tx) -> None:
+            migrate(tx.sql, self.database.name)
+            self.vault.verify(tx)
+
+        await self.database.run(migrate_and_verify)
 
     async def connections(self) -> Connections:
         connections = resolve(self.settings, await self.database.run(self.vault.load))
@@ -51,6 +61,7 @@ class App:
 
     async def _lead(self, relaying: bool) -> None:
         """Returns when another process changes a token or a login, to be started afresh."""
+        await self.prepare()  # a newer release may have migrated it while this one stood by
         connections = await self.connections()
         async with AsyncExitStack() as stack:
             channels = [
@@ -78,11 +89,26 @@ class App:
 
 
 @asynccontextmanager
-async def open_app(settings: Settings, clock: Clock | None = None) -> AsyncIterator[App]:
+async def open_app(
+    settings: Settings, clock: Clock | None = None, *, prepare: bool = True
+) -> AsyncIterator[App]:
     clock = clock or Clock()
     logs.keep_out(settings.secret, settings.lagrange_key, *settings.credentials.values())
-    async with open_database(Sqlite(settings.home / "halo.db"), clock.now) as database:
-        yield App(settings, database, Vault(settings.secret, settings.home / "secret.key"), clock)
+    async with aclosing(Database(_backend(settings), clock.now)) as database:
+        app = App(settings, database, Vault(settings.secret, settings.home / "secret.key"), clock)
+        if prepare:
+            await app.prepare()
+        yield app
+
+
+def _backend(settings: Settings) -> Backend:
+    if not settings.database_url:
+        return Sqlite(settings.home / "halo.db")
+    from halo_bot.store.postgres import Postgres
+
+    postgres = Postgres(settings.database_url)
+    logs.keep_out(postgres.password)
+    return postgres
 
 
 async def rival_bot_warnings(channel: Channel, logins: Collection[Login]) -> list[str]:

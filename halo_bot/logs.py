@@ -1,6 +1,8 @@
-"""Logging to stderr, with secrets kept out."""
+"""Logging to stderr, with secrets kept out: text at a terminal, else a JSON object a line."""
 
+import json
 import logging
+from datetime import UTC, datetime
 
 from halo_bot.core.text import mask, visible
 
@@ -18,14 +20,28 @@ def redact(text: str) -> str:
     return visible(mask(text))
 
 
-class _Formatter(logging.Formatter):
+class _Text(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return redact(super().format(record))
 
 
+class _Json(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        entry = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": redact(record.getMessage()),
+            "question": getattr(record, "question", None),
+            "traceback": redact(self.formatException(record.exc_info)) if record.exc_info else None,
+        }
+        return json.dumps({name: value for name, value in entry.items() if value is not None})
+
+
 def start_logging(level: str) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter("%(asctime)s %(levelname)-7s %(message)s", "%H:%M:%S"))
+    for_people = _Text("%(asctime)s %(levelname)-7s %(message)s", "%H:%M:%S")
+    handler.setFormatter(for_people if handler.stream.isatty() else _Json())
     # Below warnings, libraries log whole requests, with tokens, pairing codes and agents' text.
     logging.basicConfig(level=max(logging.WARNING, _number(level)), handlers=[handler], force=True)
     logging.getLogger("halo_bot").setLevel(_number(level))

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,6 +27,7 @@ LOG_LEVELS = ("debug", "info", "warning", "error")
 @dataclass(frozen=True, repr=False)
 class Settings:
     home: Path
+    database_url: str | None = None
     secret: str | None = None
     port: int = DEFAULT_PORT
     log_level: str = "info"
@@ -47,6 +49,7 @@ def load_settings(environment: Mapping[str, str], env_file: Path | None = None) 
     server, key = values.get("LAGRANGE_SERVER"), values.get("LAGRANGE_KEY")
     return Settings(
         home=_home(values),
+        database_url=_database_url(values),
         secret=values.get("HALO_SECRET"),
         port=_port(values.get("PORT", str(DEFAULT_PORT))),
         log_level=_log_level(values.get("HALO_LOG_LEVEL", "info")),
@@ -65,6 +68,22 @@ def load_settings(environment: Mapping[str, str], env_file: Path | None = None) 
 def _home(values: Mapping[str, str]) -> Path:
     named = values.get("HALO_HOME")
     return Path(named).expanduser().absolute() if named else user_data_path("halo-bot", False)
+
+
+def _database_url(values: Mapping[str, str]) -> str | None:
+    # Without HALO_SECRET beside it, DATABASE_URL may be some other project's.
+    shared = "HALO_SECRET" in values and "HALO_DATABASE_URL" not in values
+    name = "DATABASE_URL" if shared else "HALO_DATABASE_URL"
+    url = values.get(name)
+    if "DYNO" in values and not (url and "HALO_SECRET" in values):
+        raise HaloError(
+            "Heroku wipes its disk at every restart, so the bot needs Postgres and HALO_SECRET. "
+            "Add what is missing:\n  heroku addons:create heroku-postgresql:essential-0\n"
+            "  heroku config:set HALO_SECRET=$(openssl rand -hex 32)"
+        )
+    if url and not re.match(r"postgres(ql)?(\+\w+)?://", url, re.IGNORECASE):
+        raise HaloError(f"{name} is not a Postgres URL. Write postgres://USER:PASSWORD@HOST/NAME.")
+    return url
 
 
 def _read_env_file(path: Path) -> dict[str, str]:

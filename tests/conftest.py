@@ -1,12 +1,11 @@
 import logging
-import os
-import shutil
 from contextlib import AsyncExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from halo_bot.sandbox.lagrange import Lagrange
+from tests.postgres import PostgresServer
 from tests.sides import SIDES
 from tests.world import World
 
@@ -20,24 +19,29 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def need(*programs):
-    """The path of the first that is installed. Without any, a user skips the test and CI fails."""
-    path = next(filter(None, map(shutil.which, programs)), None)
-    if path is None:
-        reason = f"this test needs {programs[0]}, which is not installed"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-    return path
-
-
 @pytest.fixture
 def networks():
     return ["telegram"]
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with PostgresServer() as server:
+        yield server
+
+
 @pytest.fixture
-def storage(tmp_path):
+def database_kind():
+    return "sqlite"
+
+
+@pytest.fixture
+def storage(request, database_kind, tmp_path):
     """The settings that say where the bot keeps its data."""
-    return {"HALO_HOME": str(tmp_path / "home")}
+    settings = {"HALO_HOME": str(tmp_path / "home")}
+    if database_kind == "postgres":
+        settings["HALO_DATABASE_URL"] = request.getfixturevalue("postgres").new_schema()
+    return settings
 
 
 @pytest.fixture

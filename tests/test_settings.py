@@ -129,3 +129,20 @@ def test_a_broken_halo_login_is_named(login, tmp_path):
     (tmp_path / "state.json").write_text("{")
     with pytest.raises(HaloError, match=r"state\.json cannot be read"):
         login({})
+
+
+def test_database_url_counts_only_beside_a_secret(tmp_path):
+    environment = {"HALO_HOME": str(tmp_path), "DATABASE_URL": "postgres://db.test/theirs"}
+    assert load_settings(environment).database_url is None
+    environment["HALO_SECRET"] = "secret"
+    assert load_settings(environment).database_url == "postgres://db.test/theirs"
+    environment["HALO_DATABASE_URL"] = " 'postgresql://db.test/ours' "
+    assert load_settings(environment).database_url == "postgresql://db.test/ours"
+    with pytest.raises(HaloError, match="HALO_DATABASE_URL is not a Postgres URL"):
+        load_settings(environment | {"HALO_DATABASE_URL": "mysql://db.test/x"})
+
+
+@pytest.mark.parametrize("only", [{}, {"HALO_SECRET": "s"}, {"HALO_DATABASE_URL": "postgres:///x"}])
+def test_heroku_needs_both_postgres_and_a_secret(tmp_path, only):
+    with pytest.raises(HaloError, match="heroku addons:create"):
+        load_settings({"HALO_HOME": str(tmp_path), "DYNO": "web.1"} | only)

@@ -111,7 +111,7 @@ class World:
     async def problem(self, part):
         async def check():
             condition = (await self.db(health.load)).get(part)
-            return condition and condition.problem
+            return condition and condition.problem != health.STARTING and condition.problem
 
         return await eventually(check)
 

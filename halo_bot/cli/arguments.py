@@ -1,5 +1,7 @@
 """Every command and flag. The work is in each command's own module."""
 
+import os
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -111,10 +113,23 @@ def serve(
     env_file: EnvFile = None,
 ) -> None:
     """Run the bot."""
+    # A host may stop the bot while it is still loading.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     from halo_bot.cli.running import run_with_app
     from halo_bot.cli.serve import serve
 
-    run_with_app(env_file or context.obj, lambda app: serve(app, host, port, http=not no_http))
+    run_with_app(
+        env_file or context.obj, lambda app: serve(app, host, port, http=not no_http), prepare=False
+    )
+
+
+@cli.command()
+def doctor(context: typer.Context, env_file: EnvFile = None) -> None:
+    """Check each connection, and name the fix for each fault."""
+    from halo_bot.cli.doctor import doctor
+    from halo_bot.cli.running import run_with_app
+
+    run_with_app(env_file or context.obj, doctor)
 
 
 @cli.command()
@@ -130,3 +145,36 @@ def status(context: typer.Context, as_json: Json = False, env_file: EnvFile = No
 def version() -> None:
     """Print the version."""
     print(f"halo-bot {__version__}")
+
+
+keys = typer.Typer(
+    help="Keys for the bot's HTTP routes.", no_args_is_help=True, rich_markup_mode=None
+)
+cli.add_typer(keys, name="keys")
+
+
+@keys.command("create")
+def create_key(context: typer.Context, name: str, env_file: EnvFile = None) -> None:
+    """Make a key, and print it once."""
+    from halo_bot.cli.keys import create
+    from halo_bot.cli.running import run_with_app
+
+    run_with_app(env_file or context.obj, lambda app: create(app, name))
+
+
+@keys.command("list")
+def list_keys(context: typer.Context, env_file: EnvFile = None) -> None:
+    """List the keys' names."""
+    from halo_bot.cli.keys import show
+    from halo_bot.cli.running import run_with_app
+
+    run_with_app(env_file or context.obj, show)
+
+
+@keys.command("revoke")
+def revoke_key(context: typer.Context, name: str, env_file: EnvFile = None) -> None:
+    """End a key at once."""
+    from halo_bot.cli.keys import revoke
+    from halo_bot.cli.running import run_with_app
+
+    run_with_app(env_file or context.obj, lambda app: revoke(app, name))

@@ -27,13 +27,18 @@ async def until(app: App, check: Callable[[Tx], T | None], seconds: float) -> T 
     return result or None
 
 
-def problem_of(tx: Tx, part: str, title: str) -> str:
-    """What keeps a network's part from working in the leading process, if anything is known to."""
+def has_started(tx: Tx, part: str) -> bool:
+    condition = health.load(tx).get(part)
+    return condition is not None and condition.problem != health.STARTING
+
+
+def problem_of(tx: Tx, part: str, network_title: str | None = None) -> str:
+    """What is known to keep a part of the leading process from working, or its network."""
     parts = health.load(tx)
-    if part in parts and parts[part].problem:
+    if part in parts and parts[part].problem not in ("", health.STARTING):
         return parts[part].problem
-    if title not in parts:
+    if network_title and network_title not in parts:
         return (
-            f"The running bot is not connected to {title}. Restart it with this shell's settings."
+            f"The running bot is not connected to {network_title}. Restart it with these settings."
         )
     return ""

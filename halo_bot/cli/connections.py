@@ -2,22 +2,20 @@
 
 import asyncio
 import json
-from contextlib import suppress
 from dataclasses import dataclass
 
 from halo_bot.app import App
 from halo_bot.cli.assisting import assisted, until
-from halo_bot.cli.pair import await_delivery, pair, pair_command
+from halo_bot.cli.pair import pair, pair_command, send_test
 from halo_bot.cli.report import connection_lines, connections_report
 from halo_bot.cli.terminal import confirm, interactive, note, program
-from halo_bot.core import replies
 from halo_bot.core.channel import Setup
 from halo_bot.core.chat import Chat, Level
 from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import ME
 from halo_bot.relay import errands, leader, pairing
 from halo_bot.settings import NETWORKS, TELEGRAM
-from halo_bot.store import chats, outbox
+from halo_bot.store import chats
 from halo_bot.store.database import Tx
 
 FAREWELL_PATIENCE = 8.0
@@ -69,11 +67,7 @@ async def _chat(app: App, setup: Setup) -> Chat:
 
 async def _test(app: App, setup: Setup) -> Chat:
     chat = await _chat(app, setup)
-    letter = await app.database.run(outbox.add, chat.id, replies.TEST)
-    try:
-        await assisted(app, lambda: await_delivery(app, setup, chat))
-    finally:
-        await app.database.run(outbox.remove, letter)
+    await assisted(app, lambda: send_test(app, setup, chat))
     return chat
 
 
@@ -92,11 +86,9 @@ async def _disconnect(app: App, setup: Setup) -> str:
         return not in_use and app.vault.forget(tx, setup.network)
 
     chat = await app.database.run(unpair)
-    # The token is still needed to take the buttons off the chat's open questions. If it cannot
-    # even be read, this command is the way to be rid of it.
-    with suppress(HaloError):
-        if chat and setup.network in (await app.connections()).credentials:
-            await assisted(app, lambda: until(app, is_tidy, FAREWELL_PATIENCE))
+    # The token is still needed to take the buttons off the chat's open questions.
+    if chat and setup.network in (await app.connections()).credentials:
+        await assisted(app, lambda: until(app, is_tidy, FAREWELL_PATIENCE))
     forgot = await app.database.run(forget_token)
     done = (
         f"Disconnected {chat.name} on {setup.title}."

@@ -5,18 +5,19 @@ from collections.abc import Callable
 from functools import partial
 
 from halo_bot.app import App, SameBot, rival_bot_warnings
-from halo_bot.cli.assisting import assisted, problem_of, until
+from halo_bot.cli.assisting import assisted, has_started, problem_of, until
 from halo_bot.cli.qr import qr_text
 from halo_bot.cli.running import OutOfTime
 from halo_bot.cli.terminal import interactive, note, program, read_hidden, warn
 from halo_bot.connections import credentials_of
+from halo_bot.core import replies
 from halo_bot.core.channel import ChannelError, Fault, Invitation, Setup
 from halo_bot.core.chat import CODE_LIFE, Chat, code_hash
 from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import ME
 from halo_bot.relay.courier import delivery_part
 from halo_bot.relay.pairing import new_code
-from halo_bot.store import chats, health, outbox
+from halo_bot.store import chats, outbox
 from halo_bot.store.database import Tx
 from halo_bot.store.outbox import Due
 
@@ -34,7 +35,7 @@ async def pair(app: App, setup: Setup, *, quiet_stdout: bool = False) -> Chat:
 
     async def invite_and_wait() -> Chat:
         # Some networks drop a code that is sent before the bot listens.
-        await until(app, lambda tx: setup.title in health.load(tx), PATIENCE)
+        await until(app, lambda tx: has_started(tx, setup.title), PATIENCE)
         if "utf" in sys.stdout.encoding.lower():
             show(qr_text(invitation.link))
         show(*invitation.steps)
@@ -82,7 +83,16 @@ def _ask(setup: Setup, known: dict[str, str]) -> dict[str, str]:
     if not interactive():
         names = " and ".join(credential.variable for credential in missing)
         raise HaloError(f"There is no terminal to ask at. Set {names}, or run this at a terminal.")
-    return {c.variable: c.clean(read_hidden(c.prompt)) for c in missing}
+    pasted: dict[str, str] = {}
+    for credential in missing:
+        while credential.variable not in pasted:
+            try:
+                pasted[credential.variable] = credential.clean(read_hidden(credential.prompt))
+            except HaloError as error:
+                if not pasted:
+                    raise
+                note(str(error))  # ending here would throw away what was pasted before
+    return pasted
 
 
 async def _wait(app: App, setup: Setup, hashed: str, show: Callable[[str], None]) -> Chat:
@@ -101,11 +111,19 @@ async def _wait(app: App, setup: Setup, hashed: str, show: Callable[[str], None]
             warn(problem)
         told = problem
     show(f"Paired with {chat.name} on {setup.title}.")
-    await await_delivery(app, setup, chat)
+    await _await_delivery(app, setup, chat)
     return chat
 
 
-async def await_delivery(app: App, setup: Setup, chat: Chat) -> None:
+async def send_test(app: App, setup: Setup, chat: Chat) -> None:
+    letter = await app.database.run(outbox.add, chat.id, replies.TEST)
+    try:
+        await _await_delivery(app, setup, chat)
+    finally:
+        await app.database.run(outbox.remove, letter)
+
+
+async def _await_delivery(app: App, setup: Setup, chat: Chat) -> None:
     """Returns once the chat's replies have gone out."""
 
     def delivered(tx: Tx) -> bool:

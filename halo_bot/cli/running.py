@@ -39,11 +39,13 @@ def run(command: Coroutine[Any, Any, None]) -> None:
         )
 
 
-def run_with_app(env_file: Path | None, command: Callable[[App], Awaitable[None]]) -> None:
+def run_with_app(
+    env_file: Path | None, command: Callable[[App], Awaitable[None]], *, prepare: bool = True
+) -> None:
     async def with_app() -> None:
         settings = load_settings(os.environ, env_file)
         logs.start_logging("debug" if settings.log_level == "debug" else "error")
-        async with open_app(settings) as app:
+        async with open_app(settings, prepare=prepare) as app:
             await command(app)
 
     run(with_app())

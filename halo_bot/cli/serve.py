@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import os
+import threading
 from collections.abc import Coroutine
 from contextlib import ExitStack, suppress
 from typing import Any
@@ -11,52 +13,59 @@ from halo_bot.app import App, rival_bot_warnings
 from halo_bot.cli.pair import pair, pair_command
 from halo_bot.cli.running import stop_signal
 from halo_bot.cli.terminal import interactive, note, program
+from halo_bot.connections import Connections
 from halo_bot.core.channel import ChannelError, Setup
+from halo_bot.core.chat import Chat
+from halo_bot.relay.clock import backoff
 from halo_bot.relay.supervisor import race
 from halo_bot.settings import NETWORKS, TELEGRAM
 from halo_bot.store import chats
+from halo_bot.store.database import DatabaseError
 
 log = logging.getLogger(__name__)
-# A slow network must not keep the bot from starting.
+# A slow network must not keep the bot from starting, nor a hung database from stopping.
 CHECK_PATIENCE = 5.0
+STOP_PATIENCE = 8.0
 
 
 async def serve(
     app: App, host: str = "127.0.0.1", port: int | None = None, *, http: bool = True
 ) -> None:
     with ExitStack() as stack:
-        work: list[Coroutine[Any, Any, object]] = []
         listener = None
         if http:
-            from halo_bot import web
+            from halo_bot.web import api, server
 
-            listener = stack.enter_context(
-                web.bind(host, app.settings.port if port is None else port)
-            )
-        if interactive() and not await app.database.run(chats.paired):
-            note("No chat is paired yet, so first pair one.")
-            await pair(app, await _first_network(app))
+            listener = server.bind(host, app.settings.port if port is None else port)
+            stack.enter_context(listener)
+        if interactive():
+            await app.prepare()
+            if not await app.database.run(chats.paired):
+                note("No chat is paired yet, so first pair one.")
+                await pair(app, _first_network(await app.connections()))
 
         logs.start_logging(app.settings.log_level)
-        stop = stop_signal()
+        work: list[Coroutine[Any, Any, None]] = [_until_stopped(stop_signal()), _run(app)]
         log.info("halo-bot %s, with the database %s", __version__, app.database.name)
         if listener:
             log.info("Listening on http://%s:%s", host, listener.getsockname()[1])
-            work.append(web.serve_http(web.build_api(), listener))
-        await race(stop.wait(), _run(app), *work)
+            work.append(server.serve_http(api.build_api(app), listener))
+        await race(*work)
     log.info("Stopped")
 
 
-async def _first_network(app: App) -> Setup:
-    connected = (await app.connections()).credentials
-    return NETWORKS[next(iter(connected))] if connected else TELEGRAM
+async def _until_stopped(stop: asyncio.Event) -> None:
+    await stop.wait()
+    # Leaving at any moment is safe: it is only a crash.
+    deadline = threading.Timer(STOP_PATIENCE, os._exit, [0])
+    deadline.daemon = True
+    deadline.start()
 
 
 async def _run(app: App) -> None:
-    connections = await app.connections()
-    paired = await app.database.run(chats.paired)
+    connections, paired = await _once_the_database_is_up(app)
     if not paired:
-        log.warning("No chat is paired. Pair one: %s", pair_command(await _first_network(app)))
+        log.warning("No chat is paired. Pair one: %s", pair_command(_first_network(connections)))
     for network in {chat.network for chat in paired} - set(connections.credentials):
         log.warning("A %s chat is paired, but has no token here", NETWORKS[network].title)
     if not connections.logins:
@@ -73,3 +82,23 @@ async def _run(app: App) -> None:
                 for warning in await rival_bot_warnings(channel, connections.logins.values()):
                     log.warning("%s", warning)
     await app.run()
+
+
+async def _once_the_database_is_up(app: App) -> tuple[Connections, list[Chat]]:
+    """An outage can last for hours, and hosts restart a process that exits ever more slowly."""
+    failures = 0
+    while True:
+        try:
+            await app.prepare()
+            return await app.connections(), await app.database.run(chats.paired)
+        except DatabaseError as error:
+            if not error.passing:
+                raise
+            failures += 1
+            if failures % 30 == 1:
+                log.warning("Waiting for the database. %s", error)
+            await asyncio.sleep(backoff(failures, longest=2))
+
+
+def _first_network(connections: Connections) -> Setup:
+    return NETWORKS[next(iter(connections.credentials), TELEGRAM.network)]

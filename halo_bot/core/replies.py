@@ -33,7 +33,7 @@ def wrong_code(guesses_left: int) -> Card:
 
 
 def buttons_only(prefix: str) -> Card:
-    return say(f"Only buttons answer a question, so nothing was changed. See {prefix}help")
+    return say(f"Only buttons answer a question, and that is no command. See {prefix}help")
 
 
 def help_card(prefix: str) -> Card:
@@ -64,6 +64,16 @@ def unreachable(title: str, problem: str, unknown: str) -> tuple[Line, ...]:
         line("⚠️ ", bold(f"{title} cannot be reached"), f", so {unknown} is not known."),
         line("Reason: ", foreign(problem, 200)),
     )
+
+
+def source_is_lost(title: str, problem: str) -> Card:
+    return Card(
+        (*unreachable(title, problem, "what waits"), line("You will be told when it is back."))
+    )
+
+
+def source_is_back(title: str) -> Card:
+    return say("🟢 ", bold(f"{title} is back."), " Questions arrive again.")
 
 
 def waiting_count(count: int, *, certain: bool) -> Line:

@@ -6,6 +6,7 @@ _SECRET = regex.compile(
     r"""
       (?<![\w-]) (?: lgk_ | xox[abeprs]- | xapp- | gh[opsur]_ | github_pat_ | glpat-
                    | [sr]k_(?:live|test)_ | AIza ) \K [\w-]{16,}
+    | (?<![\w-]) halo_ \K [0-9a-f]{48} \b
     | (?<![\w-]) npm_ \K [A-Za-z0-9]{36} \b
     | (?<![\w-]) sk- \K (?=[\w-]{0,200}\d) [\w-]{20,}
     | (?<![\w-]) A[KS]IA \K [A-Z0-9]{16} \b
@@ -15,6 +16,9 @@ _SECRET = regex.compile(
     # No quote may stand inside the header: the word after one could be a command.
     | (?i: authorization: [ ] (?:bearer|basic|token) ) [ ] \K
       (?: \w [\w.~=-]{5,}+ (?![/+]) | (?=[\w+/]{0,200}\d) \w [\w+/]{19,} ={0,2} )
+    # Other spellings need a word too long to be a usual command.
+    | (?i: authorization ["']? : [ ]? ["']? (?:bearer|basic|token) ) [ ] \K
+      \w [\w.~+/=-]{19,}+ (?=["'])
     | (?<![^\s"']) Bearer [ ] \K (?=[\w-]{0,200}\d) \w [\w=-]{19,}+ (?![/+.]\w)
     """,
     regex.VERBOSE | regex.ASCII,

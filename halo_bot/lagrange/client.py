@@ -18,6 +18,10 @@ from halo_bot.lagrange.models import Json, Model
 M = TypeVar("M", bound=Model)
 # The stream has a keepalive every 20 s, so this much silence means that it is dead or buffered.
 STREAM_SILENCE = 50.0
+SILENT_STREAM = (
+    "The event stream is silent, so questions come up to 15 s late. If a proxy stands before "
+    "Lagrange, turn its buffering off for /api/events."
+)
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 
 
@@ -90,10 +94,7 @@ class Client:
                         raise self._not_lagrange()
                     yield EventSource(response).aiter_sse()
             except httpx.ReadTimeout:
-                raise SourceError(
-                    "The event stream is silent, so questions come up to 15 s late. If a proxy "
-                    "stands before Lagrange, turn its buffering off for /api/events."
-                ) from None
+                raise SourceError(SILENT_STREAM) from None
 
     async def aclose(self) -> None:
         await self._http.aclose()

@@ -22,7 +22,7 @@ from halo_bot.core.source import (
 )
 from halo_bot.lagrange import models, schema
 from halo_bot.lagrange.asked import asked
-from halo_bot.lagrange.client import Client, Misshapen, NoSuchRoute, NotFound
+from halo_bot.lagrange.client import SILENT_STREAM, Client, Misshapen, NoSuchRoute, NotFound
 from halo_bot.lagrange.content import link_hider
 from halo_bot.lagrange.events import hints_of
 from halo_bot.lagrange.login import Login
@@ -59,6 +59,14 @@ class Lagrange:
             return await self._client.get("/api/settings/telegram", models.BuiltInBot)
         except (NoSuchRoute, Refused):
             return models.BuiltInBot()  # an older server
+
+    async def check_events(self, patience: float) -> None:
+        """A stream opens with a frame at once, which a buffering proxy holds back."""
+        try:
+            async with asyncio.timeout(patience), self._client.events("") as events:
+                await anext(events)
+        except (TimeoutError, StopAsyncIteration):
+            raise SourceError(SILENT_STREAM) from None
 
     async def hints(self) -> AsyncGenerator[Hint, None]:
         handle, hide = await self.whoami(), link_hider(await self._servers())

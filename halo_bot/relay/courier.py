@@ -73,12 +73,18 @@ class Courier:
             await finishing(self._deliver(channel, errand, pages))
         except ChannelError as error:
             await database.run(errand.failed, error)
-            if error.fault in (Fault.GONE, Fault.REFUSED):
-                log.warning("The network did not take %s: %s", errand.name, error)
+            for_good = error.fault in (Fault.GONE, Fault.REFUSED)
+            level, about = (
+                logging.WARNING if for_good else logging.DEBUG,
+                {"question": errand.question_id},
+            )
+            log.log(level, "%s did not take %s: %s", channel.title, errand.name, error, extra=about)
+            if for_good:
                 return 0
             self._report(errand.chat, str(error))
             self._failures[chat_id] += 1
-            await clock.sleep(error.retry_after or backoff(self._failures[chat_id]))
+            pause = error.retry_after or backoff(self._failures[chat_id])
+            self._pacers[channel.network].pause(chat_id, call, clock.steady() + pause)
         else:
             self._report(errand.chat, "")
             del self._failures[chat_id]
@@ -92,7 +98,7 @@ class Courier:
         else:
             page, message = pages[-1], errand.message
             await channel.edit(chat.address, message, page, errand.token)
-        log.debug("%s shows %s", channel.title, errand.name)
+        log.debug("%s shows %s", channel.title, errand.name, extra={"question": errand.question_id})
         await self._context.database.run(errand.done, message, last=page is pages[-1])
 
     def _report(self, chat: Chat, problem: str) -> None:

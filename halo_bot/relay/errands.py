@@ -7,9 +7,10 @@ from halo_bot.core.card import Card, foreign, line
 from halo_bot.core.channel import NO_TOKEN, Call, ChannelError, Fault
 from halo_bot.core.chat import Chat
 from halo_bot.core.durations import MINUTE
-from halo_bot.core.ids import CardToken, ChatId, MessageRef
+from halo_bot.core.ids import CardToken, ChatId, MessageRef, QuestionId
 from halo_bot.core.question import Question
 from halo_bot.core.question_card import Occasion, View, question_card
+from halo_bot.relay import metrics
 from halo_bot.store import chats, copies, outbox, questions
 from halo_bot.store.copies import Copy, Phase
 from halo_bot.store.database import Tx
@@ -26,6 +27,7 @@ class LetterErrand:
     name = "this message"
     token = NO_TOKEN
     message = None
+    question_id = None
 
     @property
     def card(self) -> Card:
@@ -60,6 +62,10 @@ class CopyErrand:
         return f"question {self.question.id}"
 
     @property
+    def question_id(self) -> QuestionId:
+        return self.question.id
+
+    @property
     def token(self) -> CardToken:
         return self.copy.token
 
@@ -86,6 +92,8 @@ class CopyErrand:
             copies.requeue(tx, self.copy, self.pages_sent + 1)
         elif self.paired:
             copies.shown(tx, self.copy, message)
+            if self.message is None and self.copy.occasion is Occasion.FIRST:
+                metrics.DELIVERY.labels(self.chat.network).observe(tx.now - self.question.opened_at)
         else:
             copies.retire(tx, self.copy, Phase.GONE)
 
@@ -104,7 +112,14 @@ class CopyErrand:
         if self.message is None:
             outbox.add(tx, copy.chat_id, self._apology(error))
         elif error.fault is Fault.REFUSED:
-            copies.queue(tx, copy.question_id, copy.chat_id, copy.person, Occasion.CORRECTION)
+            copies.queue(
+                tx,
+                copy.question_id,
+                copy.chat_id,
+                copy.person,
+                Occasion.CORRECTION,
+                draft=copy.draft,
+            )
         elif self.question.needs_attention:
             copies.ensure(tx, copy.question_id, copy.chat_id, copy.person)
 

@@ -8,6 +8,7 @@ from halo_bot.core import life
 from halo_bot.core.ids import QuestionId
 from halo_bot.core.question import Progress, Question
 from halo_bot.core.source import NotDelivered, Refused, Source, SourceError
+from halo_bot.relay import metrics
 from halo_bot.store import questions
 from halo_bot.store.database import Database, Tx
 
@@ -16,17 +17,29 @@ log = logging.getLogger(__name__)
 
 async def hand_over(database: Database, source: Source, question: Question) -> Question:
     """The question is stored as sending already, and a fresh read has just shown it unanswered."""
+    about = {"question": question.id}
     try:
         await source.answer(question)
     except (NotDelivered, Refused) as error:
-        log.warning("The answer to question %s was not taken: %s", question.id, error)
+        metrics.ERRORS.labels("Handover").inc()
+        log.warning("The answer to question %s was not taken: %s", question.id, error, extra=about)
         bounce = partial(life.bounce, problem=str(error), final=isinstance(error, Refused))
         return await database.run(_apply, question.id, bounce)
     except SourceError as error:
-        log.warning("The answer to question %s may not have arrived: %s", question.id, error)
+        metrics.ERRORS.labels("Handover").inc()
+        log.warning(
+            "The answer to question %s may not have arrived: %s", question.id, error, extra=about
+        )
         return question
-    log.info("The answer to question %s reached %s", question.id, source.title)
-    return await database.run(_apply, question.id, life.accept)
+    log.info("The answer to question %s reached %s", question.id, source.title, extra=about)
+    return await database.run(_accept, question.id)
+
+
+def _accept(tx: Tx, question_id: QuestionId) -> Question:
+    question = _apply(tx, question_id, life.accept)
+    if decision := question.progress.decision:
+        metrics.HANDOVER.observe(tx.now - decision.at)
+    return question
 
 
 def _apply(tx: Tx, question_id: QuestionId, change: Callable[[Progress], Progress]) -> Question:

@@ -8,6 +8,7 @@ from typing import NoReturn
 from halo_bot.core.ids import Origin, Person, Subject
 from halo_bot.core.question import State
 from halo_bot.core.source import Connected, Listing, RunHint, Source, SourceError, TaskHint
+from halo_bot.relay import outages
 from halo_bot.relay.context import Context
 from halo_bot.relay.news import News
 from halo_bot.relay.tracker import Tracker, Turns
@@ -63,14 +64,19 @@ class Intake:
                         self.news.look_again()
 
     async def keep_sweeping(self) -> NoReturn:
-        clock = self._context.clock
+        database, clock = self._context.database, self._context.clock
         while True:
             self._reconnected.clear()
             began = clock.steady()
-            await self.sweep()
+            try:
+                await self.sweep()
+            except SourceError as error:
+                await database.run(outages.record, self._person, self.source, error)
+                raise
+            await database.run(outages.record, self._person, self.source, None)
             await self._visit_in_order(self._tracker.unread_since(began, SPOT_CHECKS), {})
             if self._resumed:
-                await self._context.database.run(news.save_cursor, *self._whose, self.source.cursor)
+                await database.run(news.save_cursor, *self._whose, self.source.cursor)
             await clock.sleep(began + SWEEP_EVERY - clock.steady(), self._reconnected)
 
     async def sweep(self) -> None:

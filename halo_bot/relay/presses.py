@@ -76,7 +76,12 @@ async def confirm(context: Context, channel: Channel, press: Press, receipt: Rec
     database, words = context.database, receipt.words
     try:
         if receipt.decided is not None:
-            log.info("Question %s was decided in %s", receipt.decided, channel.title)
+            log.info(
+                "Question %s was decided in %s",
+                receipt.decided,
+                channel.title,
+                extra={"question": receipt.decided},
+            )
             with database.bell.expecting(Moved(receipt.decided)) as moved:
                 await context.clock.sleep(HANDOVER_GRACE, moved)
             database.bell.ring(*receipt.held_rings)

@@ -1,5 +1,6 @@
 """One transaction that makes a task's question agree with a fresh reading of that task."""
 
+import logging
 from dataclasses import dataclass
 
 from halo_bot.core import life
@@ -11,6 +12,7 @@ from halo_bot.store import chats, outbox, questions
 from halo_bot.store.database import Tx
 from halo_bot.store.questions import Recipient
 
+log = logging.getLogger(__name__)
 _NOT_FOLLOWED = Ending(
     Outcome.CANCELED, reason="The bot no longer has the login that this came by. It may still wait."
 )
@@ -75,6 +77,9 @@ def _follow(tx: Tx, question: Question, look: Look, reading: Reading) -> Questio
     progress = question.progress
     if isinstance(fate, Ending):
         progress = life.close(progress, fate)
+        log.info(
+            "Question %s closes: %s", question.id, fate.outcome, extra={"question": question.id}
+        )
     elif isinstance(fate, InFlight):
         rival = fate.answer
         progress = life.accept(progress) if rival.ours else life.overtake(progress, rival, tx.now)

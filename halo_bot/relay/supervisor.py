@@ -8,14 +8,16 @@ from typing import Any, NoReturn, TypeVar
 
 from halo_bot.core.errors import HaloError
 from halo_bot.core.text import safe_line
+from halo_bot.relay import metrics
 from halo_bot.relay.clock import Clock, backoff
 from halo_bot.store import health
 from halo_bot.store.database import Database
-from halo_bot.store.health import Condition
+from halo_bot.store.health import STARTING, Condition
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 STOP_GRACE = 3.0
+PUBLISHING = "Health record"
 
 
 def explain(error: Exception) -> str:
@@ -33,18 +35,22 @@ class Health:
         self._clock = clock
         self._changed = asyncio.Event()
 
+    def expect(self, part: str) -> None:
+        """A part is not well until it has said so."""
+        self.parts[part] = Condition(STARTING, self._clock.now())
+
     def report(self, part: str, problem: str = "") -> None:
         problem = safe_line(problem, 300)
+        if problem:
+            metrics.ERRORS.labels(part).inc()
         before = self.parts.get(part)
         if before and before.problem == problem:
             return
         if problem:
             log.warning("%s: %s", part, problem)
-        elif before:
+        elif before and before.problem != STARTING:
             log.info("%s works again", part)
-        still_failing = before is not None and bool(before.problem and problem)
-        since = before.since if before and still_failing else self._clock.now()
-        self.parts[part] = Condition(problem, since)
+        self.parts[part] = Condition(problem, self._clock.now())
         self._changed.set()
 
     def forget(self, part: str) -> None:
@@ -58,7 +64,7 @@ class Health:
         while True:
             self._changed.clear()
             await self._database.run(health.save, dict(self.parts))
-            self.forget("Health record")
+            self.report(PUBLISHING)
             await self._changed.wait()
 
 

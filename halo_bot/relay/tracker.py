@@ -99,7 +99,12 @@ class Tracker:
             watch.problem = look.problem
             question = finding.question
             if question and finding.opened:
-                log.info("Question %s opened for task %s", question.id, subject)
+                log.info(
+                    "Question %s opened for task %s",
+                    question.id,
+                    subject,
+                    extra={"question": question.id},
+                )
             if question and finding.to_post:
                 question = await finishing(hand_over(database, self._source, question))
 

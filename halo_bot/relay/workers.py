@@ -9,6 +9,7 @@ from typing import NoReturn
 from halo_bot.core.channel import Channel
 from halo_bot.core.ids import Person
 from halo_bot.core.source import Source
+from halo_bot.relay import pruning
 from halo_bot.relay.clock import Clock
 from halo_bot.relay.commands import Inquiries
 from halo_bot.relay.context import Context
@@ -16,7 +17,7 @@ from halo_bot.relay.courier import Courier
 from halo_bot.relay.intake import Intake
 from halo_bot.relay.reception import Reception
 from halo_bot.relay.reconcile import close_unfollowed
-from halo_bot.relay.supervisor import Health, supervise
+from halo_bot.relay.supervisor import PUBLISHING, Health, supervise
 from halo_bot.relay.tracker import Turns
 from halo_bot.store.database import Database
 
@@ -47,9 +48,11 @@ async def run_workers(
         courier = Courier(context, {c.network: c for c in channels}, relaying=relaying)
 
         workers: dict[str, Worker] = {
-            "Health record": context.health.publish,
+            PUBLISHING: context.health.publish,
             "Courier": courier.run,
         }
+        if relaying:
+            workers[pruning.PART] = partial(pruning.keep_pruning, context)
         for channel in channels:
             workers[channel.title] = partial(channel.listen, Reception(context, channel, inquiries))
         for intake in intakes.values():
@@ -62,6 +65,7 @@ async def run_workers(
             for on_ring in (courier.on_ring, *(intake.on_ring for intake in intakes.values())):
                 listeners.enter_context(database.bell.calling(on_ring))
             for part, worker in workers.items():
+                context.health.expect(part)
                 group.create_task(supervise(part, worker, context.health, clock))
             await asyncio.Event().wait()
     raise AssertionError("only cancellation ends the workers")

@@ -129,6 +129,7 @@ def queue(
     person: Person,
     occasion: Occasion = Occasion.FIRST,
     pages_sent: int = 0,
+    draft: Draft | None = None,
 ) -> None:
     row = {
         "token": secrets.token_urlsafe(16),
@@ -138,7 +139,7 @@ def queue(
         "occasion": occasion,
         "phase": Phase.QUEUED,
         "pages_sent": pages_sent,
-        "draft": _NO_DRAFT,
+        "draft": _DRAFT.dump(draft) if draft else _NO_DRAFT,
         "presses": "[]",
         "due": int(Due.QUESTION),
         "revision": 0,

@@ -1,25 +1,31 @@
 """Runs transactions: each is one plain function, and they run one at a time in a worker thread."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, asynccontextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from halo_bot.core.errors import HaloError
 from halo_bot.store.bell import Anything, Bell, Ring
-from halo_bot.store.migrate import migrate
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
+# Connection errors carry no code, so those that waiting will not mend are told by their words.
+_LASTING = re.compile("authentication|password|does not exist|pg_hba|invalid connection option")
+
+
 class DatabaseError(HaloError):
-    pass
+    def __init__(self, words: str, *, passing: bool = True) -> None:
+        super().__init__(words)
+        self.passing = passing
 
 
 class Lock(Protocol):
@@ -30,7 +36,8 @@ class Lock(Protocol):
     async def lost(self) -> None:
         """Returns if the lock can no longer be counted on."""
 
-    async def release(self) -> None: ...
+    async def release(self) -> None:
+        """Does nothing if it is not held."""
 
 
 class Backend(Protocol):
@@ -47,7 +54,7 @@ class Backend(Protocol):
     def changes(self, worker: ThreadPoolExecutor) -> AsyncIterator[None]:
         """Yields after other processes' announcements."""
 
-    def leader_lock(self) -> Lock: ...
+    def leader_lock(self, worker: ThreadPoolExecutor) -> Lock: ...
 
     def close(self) -> None: ...
 
@@ -66,7 +73,7 @@ class Database:
     def __init__(self, backend: Backend, now: Callable[[], float]) -> None:
         self.name = backend.name
         self.bell = Bell()
-        self.leader_lock = backend.leader_lock
+        self._failed = False
         self._backend = backend
         self._now = now
         self._loop = asyncio.get_running_loop()
@@ -85,14 +92,24 @@ class Database:
                     if tx.rings:
                         self._backend.announce(connection)
             except DBAPIError as error:
+                self._failed = True
                 cause = str(error.orig).strip().partition("\n")[0]
-                raise DatabaseError(f"The database {self.name} failed: {cause}") from None
+                passing = isinstance(error, OperationalError) and not _LASTING.search(cause)
+                words = f"The database {self.name} failed: {cause}"
+                raise DatabaseError(words, passing=passing) from None
+            if self._failed:
+                # A transaction that seemed to fail may have committed, and then it never rang.
+                self._failed = False
+                tx.ring(Anything())
             if tx.rings:
                 # From this thread, so that it rings even if the caller was cancelled meanwhile.
                 self._loop.call_soon_threadsafe(self.bell.ring, *tx.rings)
             return result
 
         return await self._loop.run_in_executor(self._worker, transact)
+
+    def leader_lock(self) -> Lock:
+        return self._backend.leader_lock(self._worker)
 
     async def watch(self) -> None:
         """Rings for other processes' writes, until cancelled."""
@@ -102,14 +119,3 @@ class Database:
     async def aclose(self) -> None:
         await self._loop.run_in_executor(self._worker, self._backend.close)
         self._worker.shutdown()
-
-
-@asynccontextmanager
-async def open_database(backend: Backend, now: Callable[[], float]) -> AsyncIterator[Database]:
-    """The database, migrated to this release's schema."""
-    database = Database(backend, now)
-    try:
-        await database.run(lambda tx: migrate(tx.sql, backend.name))
-        yield database
-    finally:
-        await database.aclose()

@@ -7,6 +7,8 @@ from sqlalchemy import delete, insert, select
 from halo_bot.store.database import Tx
 from halo_bot.store.tables import health
 
+STARTING = "It is starting."
+
 
 @dataclass(frozen=True)
 class Condition:

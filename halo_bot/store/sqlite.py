@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, NullPool, create_engine
+from sqlalchemy.exc import DBAPIError
 
 LOOK_EVERY = 0.5
 
@@ -49,10 +50,11 @@ class Sqlite:
     async def changes(self, worker: ThreadPoolExecutor) -> AsyncIterator[None]:
         seen = None
         while True:
-            version = await asyncio.wrap_future(worker.submit(self._data_version))
-            if version != seen:
-                seen = version
-                yield
+            with suppress(DBAPIError):  # the workers meet the same fault, and report it
+                version = await asyncio.wrap_future(worker.submit(self._data_version))
+                if version != seen:
+                    seen = version
+                    yield
             await asyncio.sleep(LOOK_EVERY)
 
     def _data_version(self) -> object:
@@ -60,7 +62,7 @@ class Sqlite:
         with self._connection.begin():
             return self._connection.exec_driver_sql("PRAGMA data_version").scalar()
 
-    def leader_lock(self) -> "_FileLock":
+    def leader_lock(self, worker: ThreadPoolExecutor) -> "_FileLock":
         return _FileLock(FileLock(f"{self._path}.leader", thread_local=False))
 
     def close(self) -> None:

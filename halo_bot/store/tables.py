@@ -34,6 +34,17 @@ secrets = Table(
     Column("sealed", Text, nullable=False),
 )
 
+keys = Table(
+    "halo_keys",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("revoked_at", Double),
+    UniqueConstraint("hash", name="halo_keys_hash"),
+)
+
 chats = Table(
     "halo_chats",
     metadata,
@@ -81,6 +92,12 @@ questions = Table(
         unique=True,
         sqlite_where=text("closed_at IS NULL"),
         postgresql_where=text("closed_at IS NULL"),
+    ),
+    Index(
+        "halo_questions_closed",
+        "closed_at",
+        sqlite_where=text("closed_at IS NOT NULL"),
+        postgresql_where=text("closed_at IS NOT NULL"),
     ),
     sqlite_autoincrement=True,
 )
@@ -144,6 +161,8 @@ follows = Table(
     Column("since", Double, nullable=False),
     Column("cursor", Text, nullable=False),
     Column("caught_up", Boolean, nullable=False),
+    Column("failing_since", Double),
+    Column("failure_told", Boolean, nullable=False),
 )
 
 news = Table(

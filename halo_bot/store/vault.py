@@ -30,17 +30,22 @@ class Vault:
         rows = tx.sql.execute(select(secrets)).all()
         if rows and not self._secret and not self._key_file.exists():
             raise HaloError(
-                f"The saved tokens are encrypted, but HALO_SECRET is not set and {self._key_file} "
-                "is missing. Set the HALO_SECRET that they were saved with, or restore that file."
+                "This database's secrets are encrypted, but HALO_SECRET is not set and "
+                f"{self._key_file} is missing. Set its HALO_SECRET, or restore that file."
             )
         try:
             return {row.name: json.loads(self._cipher.decrypt(row.sealed)) for row in rows}
         except InvalidToken:
             tried = "HALO_SECRET" if self._secret else f"The key file {self._key_file}"
             raise HaloError(
-                f"{tried} does not open the saved tokens, which were left untouched. "
-                "Use the HALO_SECRET or the key file that they were saved with."
+                f"{tried} is not the one that this database uses. Nothing was changed. "
+                "Use the HALO_SECRET or the key file that it was set up with."
             ) from None
+
+    def verify(self, tx: Tx) -> None:
+        """Raises if the secret is not the one that this database was first used with."""
+        if not self.load(tx) and self._secret:
+            self.save(tx, "check", {})
 
     def save(self, tx: Tx, name: str, values: Values) -> None:
         self.load(tx)  # one database never holds two keys' work

@@ -2,9 +2,16 @@
 
 import pytest
 
+from tests.postgres import postgres_bin
 from tests.sides import SIDES
 
 
 @pytest.fixture(params=SIDES)
 def networks(request):
     return [request.param]
+
+
+@pytest.fixture
+def database_kind(networks):
+    """The networks take turns with the databases, so each test meets both at no further cost."""
+    return "postgres" if list(SIDES).index(networks[0]) % 2 and postgres_bin() else "sqlite"

@@ -3,8 +3,8 @@
 import asyncio
 import os
 import re
-import signal
 import sys
+from signal import SIGKILL, SIGTERM
 
 import pytest
 
@@ -53,6 +53,10 @@ class Process:
             pass  # how a terminal tells that its other end has closed
 
     @property
+    def pid(self):
+        return self._process.pid
+
+    @property
     def text(self):
         return self.out + self.err
 
@@ -69,7 +73,7 @@ class Process:
     def type(self, text):
         os.write(self._keyboard, text.encode())
 
-    def signal(self, number=signal.SIGTERM):
+    def signal(self, number=SIGTERM):
         self._process.send_signal(number)
 
     async def exit_code(self, within=60):
@@ -77,7 +81,7 @@ class Process:
             await self._reading
             return await self._process.wait()
 
-    async def kill(self):
+    async def kill(self, number=SIGKILL):
         if self._process.returncode is None:
-            self._process.kill()
+            self.signal(number)
         await self.exit_code()

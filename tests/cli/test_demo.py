@@ -11,7 +11,7 @@ from playwright.async_api import async_playwright, expect
 
 from halo_bot.cli.demo import demo
 from halo_bot.core.errors import HaloError
-from tests.conftest import need
+from tests.programs import need
 
 ROOT = Path(__file__).parents[2]
 # Chromium asks its maker for updates and more unless told not to.

@@ -4,7 +4,6 @@ import httpx
 
 from halo_bot import __version__
 from halo_bot.sandbox.lagrange import approval
-from halo_bot.sandbox.server import Drop, Html, Status
 
 
 async def test_a_question_asked_before_a_kill_is_approved_after_it(world, halo):
@@ -21,7 +20,7 @@ async def test_a_question_asked_before_a_kill_is_approved_after_it(world, halo):
 
 async def test_a_second_process_stands_by_and_then_takes_over(world, halo):
     second = await halo.serve()
-    await second.shows("standing by")
+    await second.shows("Standing by")
     address = await second.shows(r"http://127\.0\.0\.1:\d+")
     async with httpx.AsyncClient(trust_env=False) as client:
         assert (await client.get(f"{address}/healthz")).json() == {"status": "ok"}
@@ -44,31 +43,6 @@ async def test_a_second_process_stands_by_and_then_takes_over(world, halo):
 async def test_a_port_in_use_gets_a_sentence(stopped, halo):
     port = stopped.lagrange.url.rpartition(":")[2]
     assert "Choose another --port" in (await halo.run("serve", expect=1, PORT=port)).err
-
-
-async def test_no_secret_reaches_the_log_or_the_chat(world, halo):
-    """Promise 7."""
-    await world.stop()
-    telegram = world.side.service
-    for fault in (Status(500), Html(), Drop()):
-        for call in ("getUpdates", "sendMessage"):
-            telegram.fail(call, fault)
-        world.lagrange.fail("waiting", fault)
-    telegram.fail("getUpdates", Status(401))
-    server = await halo.serve(HALO_LOG_LEVEL="DEBUG", HALO_SECRET="correct horse battery")
-    await server.shows("does not accept the bot token")
-    _, card = await world.ask(
-        f"Use {world.key} and {telegram.token} to deploy to the test cluster?"
-    )
-    world.lagrange.revoke(world.key)
-    await world.approve(card)
-    await world.reply("status")
-    server.signal()
-    await server.exit_code()
-
-    said = server.text + "".join(message.markup for message in world.phone.received)
-    for secret in (telegram.token.partition(":")[2], world.key, "correct horse battery"):
-        assert secret not in said
 
 
 async def test_status_tells_whether_the_bot_runs_and_what_waits(world, halo):

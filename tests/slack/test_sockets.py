@@ -5,6 +5,7 @@ import logging
 
 import pytest
 
+from halo_bot.sandbox.lagrange import approval
 from halo_bot.sandbox.server import Drop, Gate, LoseReply, Status
 from halo_bot.store.database import DatabaseError
 from tests.world import data_of
@@ -36,6 +37,7 @@ async def test_twelve_drops_and_a_half_open_socket_leak_nothing(world, slack, mo
         if drop == 11:
             monkeypatch.setattr("halo_bot.channels.slack.sockets.HEARTBEAT", 0.5)
         await reconnected(slack, slack.drop_sockets)
+        await world.reply("help")
     monkeypatch.setattr("halo_bot.channels.slack.sockets.HEARTBEAT", 5)
     await reconnected(slack, slack.half_open)
 
@@ -158,3 +160,57 @@ async def test_a_card_that_slack_no_longer_edits_is_corrected_by_a_new_one(world
     tap = world.phone.tap(old, "Reject")
     await slack.until(lambda: tap.toast)
     assert "already canceled" in tap.toast
+
+
+async def test_a_disconnect_that_is_no_refresh_is_reported_and_not_fought(world, slack):
+    slack.refresh("too_many_websockets")
+    assert "too_many_websockets" in await world.problem("Slack")
+    await slack.until(lambda: slack.sockets == 0)
+    assert slack.count("socket") == 1
+    await slack.until(lambda: slack.live_sockets or world.clock.jump(5))
+
+
+async def test_a_strangers_slow_command_holds_up_nobody_and_no_reconnect(world, slack):
+    slack.fail("conversations.open", Status(429, 600))
+    opened = slack.count("conversations.open")
+    world.side.eve.command("help")
+    await slack.until(lambda: slack.count("conversations.open") > opened)
+    await reconnected(slack, slack.drop_sockets)
+    assert "/halo status" in (await world.reply("help")).text
+
+
+async def test_a_pause_on_edits_does_not_hold_back_questions(world, slack):
+    task, _ = await world.ask()
+    slack.fail("chat.update", Status(429, 600))
+    world.lagrange.cancel(task)
+    await world.problem("Slack chat of me")
+    assert (await world.ask("Next?"))[1].labels == ["Approve", "Reject"]
+
+
+@pytest.mark.parametrize("fault", ["never shown", "no scope", "proxy"])
+async def test_a_file_that_fails_gives_no_buttons_and_holds_up_no_other(
+    world, slack, fault, monkeypatch
+):
+    monkeypatch.setattr("halo_bot.channels.slack.channel.FILE_LOOKS", (0, 0))
+    slack.shares_files = fault != "never shown"
+    if fault == "no scope":
+        slack.scopes.remove("files:write")
+    if fault == "proxy":
+        slack.fail("upload", Status(403), times=None)
+    world.send(approval("x" * 20_000))
+    await world.phone.sees("could not be shown here")
+    _, card = await world.ask("Next?")
+    assert [message for message in world.phone.received if message.rows] == [card]
+
+
+async def test_an_approval_can_be_finished_where_no_edit_is_allowed(world, slack):
+    task, card = await world.ask()
+    slack.edit_window_closed = True
+    await world.tap(card, "Approve")
+    await world.tap(await world.card("Approve this?"), "Yes, approve")
+    assert (await world.answered(task))["decision"] == "approve"
+
+
+async def test_a_pairing_line_that_arrives_as_text_pairs(unpaired):
+    unpaired.phone.say(f" `/halo pair {await unpaired.code()}`")
+    assert "test message" in (await unpaired.phone.sees("Paired.")).text

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -12,7 +14,7 @@ from halo_bot.core.question import Content, Ending, Kind, Outcome, Verdict, Vote
 from halo_bot.relay.leader import someone_leads
 from halo_bot.settings import load_settings
 from halo_bot.store import migrate, questions, tables
-from halo_bot.store.bell import Moved
+from halo_bot.store.bell import Anything, Moved
 from halo_bot.store.database import DatabaseError
 
 CONTENT = Content(Kind.APPROVAL, "agent", "NUL \0, half a pair \ud800, '); DROP TABLE x; --")
@@ -101,8 +103,37 @@ async def test_one_process_leads_at_a_time(database, opened):
 async def test_a_wrong_secret_opens_nothing_and_overwrites_nothing(opened):
     async with opened(HALO_SECRET="the right one") as app:
         await app.database.run(app.vault.save, "name", {"token": "value"})
-    with pytest.raises(HaloError, match="HALO_SECRET does not open"):
+    with pytest.raises(HaloError, match="HALO_SECRET is not the one"):
         async with opened(HALO_SECRET="a wrong one") as app:
             await app.database.run(app.vault.save, "name", {"token": "other"})
     async with opened(HALO_SECRET="the right one") as app:
-        assert await app.database.run(app.vault.load) == {"name": {"token": "value"}}
+        assert (await app.database.run(app.vault.load))["name"] == {"token": "value"}
+
+
+async def test_a_wrong_secret_is_refused_even_with_no_token_saved(opened):
+    async with opened(HALO_SECRET="the right one"):
+        pass
+    for secret in ({"HALO_SECRET": "a wrong one"}, {}):
+        with pytest.raises(HaloError, match="HALO_SECRET"):
+            async with opened(**secret):
+                pass
+
+
+async def test_processes_that_start_together_migrate_once(opened):
+    async def people():
+        async with opened() as app:
+            return await app.database.run(lambda tx: tx.sql.execute(tables.people.select()).all())
+
+    assert await asyncio.gather(people(), people(), people()) == [[("me", None)]] * 3
+
+
+async def test_a_write_wakes_another_process(database, opened):
+    watching = asyncio.create_task(database.watch())
+    with database.bell.expecting(Anything()) as rung:
+        await rung.wait()  # for what may have come before it watched
+        rung.clear()
+        async with opened() as other:
+            await other.database.run(lambda tx: tx.ring(Moved(add(tx).id)))
+        await asyncio.wait_for(rung.wait(), 10)
+    watching.cancel()
+    assert await database.run(questions.live, "origin", "task")

@@ -2,8 +2,7 @@
 
 import asyncio
 import re
-from collections import deque
-from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn
 
 import aiohttp
@@ -29,7 +28,7 @@ from halo_bot.core.urls import is_loopback
 
 # An open socket outlives the bot token, so the token is tried this often.
 TOKEN_CHECK_EVERY = 60.0
-FILE_PATIENCE = 10.0
+FILE_LOOKS = (0, 0.5, 1, 2, 4, 8, 15)
 
 
 class SlackChannel:
@@ -52,8 +51,7 @@ class SlackChannel:
         if is_loopback(url):
             self._client.proxy = None
         self._workspace = Workspace(self._client)
-        self._files_shown: deque[str] = deque(maxlen=100)
-        self._file_shown = asyncio.Event()
+        self._dispatcher = sockets.Dispatcher()
 
     async def check(self) -> str:
         me = await self._workspace.identity(afresh=True)
@@ -79,18 +77,15 @@ class SlackChannel:
 
     async def listen(self, receiver: Receiver) -> None:
         me = await self._workspace.identity(afresh=True)
-        app = incoming.bolt_app(self._workspace, me, self._client.base_url, receiver, self._on_file)
+        app = incoming.bolt_app(self._workspace, me, self._client.base_url, receiver)
+        on_envelope = partial(self._dispatcher.take, app)
         try:
             async with asyncio.TaskGroup() as group:
                 watching = group.create_task(self._watch_token())
-                error = await sockets.Sockets(
-                    app, self._open_socket, receiver.listening, group
-                ).run()
+                await sockets.follow(self._open_socket, receiver.listening, on_envelope, group)
                 watching.cancel()
-        except* ChannelError as revoked:
-            raise revoked.exceptions[0] from None
-        if error:
-            raise error
+        except* ChannelError as errors:
+            raise errors.exceptions[0] from None
 
     async def _watch_token(self) -> NoReturn:
         while True:
@@ -112,30 +107,35 @@ class SlackChannel:
 
     async def send(self, address: Address, page: Page, token: CardToken) -> MessageRef:
         channel = (await self._workspace.identity()).channel_of(address)
+        if page.file:
+            return await self._upload(channel, page.file, markup.notification(page))
         with translated():
-            if page.file:
-                return await self._upload(channel, page.file, markup.notification(page))
             posted = await self._client.chat_postMessage(
                 channel=channel, unfurl_links=False, unfurl_media=False, **_content(page, token)
             )
         return MessageRef(posted["ts"])
 
     async def _upload(self, channel: str, file: File, comment: str) -> MessageRef:
-        uploaded = await self._client.files_upload_v2(
-            channel=channel, filename=file.name, content=file.text, initial_comment=comment
-        )
-        file_id = uploaded["file"]["id"]
-        # Slack shows a file some time after its upload, and the buttons must come after that.
-        with suppress(TimeoutError):
-            async with asyncio.timeout(FILE_PATIENCE):
-                while file_id not in self._files_shown:
-                    self._file_shown.clear()
-                    await self._file_shown.wait()
-        return MessageRef(file_id)
+        try:
+            with translated():
+                uploaded = await self._client.files_upload_v2(
+                    channel=channel, filename=file.name, content=file.text, initial_comment=comment
+                )
+        except ChannelError as error:
+            if error.fault is not Fault.BLOCKED:
+                raise
+            # With a good token, the workspace refuses files, which must not hold up other cards.
+            await self._workspace.identity(afresh=True)
+            raise ChannelError(Fault.REFUSED, str(error)) from None
 
-    def _on_file(self, file_id: str) -> None:
-        self._files_shown.append(file_id)
-        self._file_shown.set()
+        # Slack shows a file some time after its upload, or never, and the buttons must follow it.
+        for pause in FILE_LOOKS:
+            await asyncio.sleep(pause)
+            if await self._workspace.shows_file(channel, uploaded["file"]["id"]):
+                return MessageRef(uploaded["file"]["id"])
+        raise ChannelError(
+            Fault.REFUSED, "Slack took the file with its text, but does not show it."
+        )
 
     async def edit(
         self, address: Address, message: MessageRef, page: Page, token: CardToken
@@ -154,6 +154,7 @@ class SlackChannel:
                 )
 
     async def aclose(self) -> None:
+        await self._dispatcher.aclose()
         await self._session.close()
 
 

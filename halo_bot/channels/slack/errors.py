@@ -1,10 +1,11 @@
 """Slack's errors as ours."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import aiohttp
-from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.errors import SlackApiError, SlackClientError, SlackRequestError
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from halo_bot.channels.slack.setup import MESSAGES_TAB_FIX
@@ -28,9 +29,6 @@ _BAD_TOKEN = {
 _THIS_MESSAGE = {
     "cant_update_message",
     "edit_window_closed",
-    "file_upload_size_restricted",
-    "file_uploads_disabled",
-    "file_uploads_except_images_disabled",
     "invalid_arguments",
     "invalid_blocks",
     "invalid_blocks_format",
@@ -48,6 +46,10 @@ def translated(token_fix: str = BOT_TOKEN_FIX) -> Iterator[None]:
         yield
     except SlackApiError as error:
         raise _ours(error.response, token_fix) from None
+    except SlackRequestError as error:
+        refused = re.search(r"status: 4(?!08|29)", str(error))  # how the SDK tells of an upload
+        fault = Fault.REFUSED if refused else Fault.UNKNOWN
+        raise ChannelError(fault, "The upload to Slack failed.") from None
     except (aiohttp.ClientError, SlackClientError, TimeoutError) as error:
         never_left = isinstance(
             error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError

@@ -32,11 +32,10 @@ log = logging.getLogger(__name__)
 Json = dict[str, Any]
 # Slack does not deliver a press or a command twice, so a passing fault is waited out here.
 RETRY_PAUSES = (0.25, 1, 2, 5, 10, 30, 60)
+_PAIRING_LINE = re.compile(rf"[\s`]*(?:/?halo\s+)?{PAIR}\s+(\w{{12}})[\s`]*", re.IGNORECASE)
 
 
-def bolt_app(
-    workspace: Workspace, me: Identity, url: str, receiver: Receiver, on_file: Callable[[str], None]
-) -> AsyncApp:
+def bolt_app(workspace: Workspace, me: Identity, url: str, receiver: Receiver) -> AsyncApp:
     """Its dispatch returns once the receiver has stored what came."""
 
     # Being our own, this also keeps a stray SLACK_CLIENT_ID from putting Bolt's OAuth in charge.
@@ -53,7 +52,6 @@ def bolt_app(
         authorize=authorize,
         process_before_response=True,
         request_verification_enabled=False,
-        ignoring_self_events_enabled=False,
     )
 
     @app.block_action(re.compile(""))
@@ -62,22 +60,21 @@ def bolt_app(
             await _persistently(lambda: receiver.on_press(press))
         await ack()
 
-    @app.command(COMMAND)
-    async def on_command(body: Json, ack: AsyncAck) -> None:
-        async def pass_on() -> None:
-            if command := await _command(body, workspace, me):
+    async def pass_on(parse: Callable[[], Awaitable[Command | None]]) -> None:
+        async def attempt() -> None:
+            if command := await parse():
                 await receiver.on_command(command)
 
-        await _persistently(pass_on)
+        await _persistently(attempt)
+
+    @app.command(COMMAND)
+    async def on_command(body: Json, ack: AsyncAck) -> None:
+        await pass_on(lambda: _command(body, workspace, me))
         await ack()
 
     @app.event("message")
-    async def on_message(event: Json) -> None:
-        if event.get("user") == me.bot_user:
-            for file in event.get("files", ()):
-                on_file(file["id"])
-        elif typed := _typed(event, me):
-            await _persistently(lambda: receiver.on_command(typed))
+    async def on_message(body: Json) -> None:
+        await pass_on(lambda: _typed(body, workspace, me))
 
     return app
 
@@ -86,7 +83,9 @@ def _press(body: Json, me: Identity) -> Press | None:
     user, container, action = body["user"], body.get("container", {}), body["actions"][0]
     channel = container.get("channel_id", "")
     # The payload's own team is where the app is installed, even for a guest from elsewhere.
-    if user.get("team_id") != me.team or not channel.startswith("D"):
+    if not me.is_home(
+        user.get("team_id"), (body.get("enterprise") or {}).get("id")
+    ) or not channel.startswith("D"):
         return None
     token, what = parse_button_data(action.get("value", ""))
     message = MessageRef(container.get("message_ts", ""))
@@ -95,7 +94,7 @@ def _press(body: Json, me: Identity) -> Press | None:
 
 async def _command(body: Json, workspace: Workspace, me: Identity) -> Command | None:
     user, channel = body["user_id"], body["channel_id"]
-    if body["team_id"] != me.team or not channel.startswith("D"):
+    if not me.is_home(body["team_id"], body.get("enterprise_id")) or not channel.startswith("D"):
         return None
     if channel != await workspace.direct_channel(user):
         return None
@@ -105,12 +104,17 @@ async def _command(body: Json, workspace: Workspace, me: Identity) -> Command | 
     return Command(me.sender(user, channel, shown), name, " ".join(words[1:]))
 
 
-def _typed(event: Json, me: Identity) -> Command | None:
+async def _typed(body: Json, workspace: Workspace, me: Identity) -> Command | None:
+    event = body["event"]
     by_a_person = "bot_id" not in event and event.get("subtype") in (None, "file_share")
-    at_home = event.get("channel_type") == "im" and event.get("team", me.team) == me.team
-    return (
-        Command(me.sender(event["user"], event["channel"]), "") if by_a_person and at_home else None
-    )
+    at_home = me.is_home(event.get("team", me.team), body.get("enterprise_id"))
+    if not (by_a_person and at_home and event.get("channel_type") == "im"):
+        return None
+    user, channel = event["user"], event["channel"]
+    # Pasted with a space before it, or as code, the pairing line arrives as a message.
+    if pairing := _PAIRING_LINE.fullmatch(event.get("text", "")):
+        return Command(me.sender(user, channel, await workspace.name(user, user)), PAIR, pairing[1])
+    return Command(me.sender(user, channel), "")
 
 
 async def _persistently(work: Callable[[], Awaitable[None]]) -> None:

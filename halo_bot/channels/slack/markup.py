@@ -20,7 +20,7 @@ _EN_SPACE = "\u2002"
 
 
 def notification(page: Page) -> str:
-    """For the top-level text, which is mrkdwn: the first line, without the agent's own text."""
+    """For the top-level text, which is mrkdwn: the first line, which never has a block."""
     return escape("".join(span.text for span in page.lines[0]), quote=False)
 
 

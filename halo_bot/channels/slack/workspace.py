@@ -15,11 +15,16 @@ from halo_bot.core.text import safe_line
 @dataclass(frozen=True)
 class Identity:
     team: str
+    enterprise: str | None
     team_name: str
     bot: str
     bot_user: str
     bot_name: str
     scopes: frozenset[str] | None  # None if Slack did not say
+
+    def is_home(self, team: str | None, enterprise: str | None) -> bool:
+        """On Enterprise Grid, a member's own team can be any of the organization's."""
+        return team == self.team or (enterprise is not None and enterprise == self.enterprise)
 
     def sender(self, user: str, channel: str, name: str = "") -> Sender:
         return Sender(SETUP.network, Account(f"{self.team}/{user}"), self._address(channel), name)
@@ -51,6 +56,7 @@ class Workspace:
             scopes = me.headers.get("x-oauth-scopes")
             self._identity = Identity(
                 team=me["team_id"],
+                enterprise=me.get("enterprise_id"),
                 team_name=safe_line(me["team"] or "", 40),
                 bot=me["bot_id"],
                 bot_user=me["user_id"],
@@ -71,6 +77,16 @@ class Workspace:
                 opened = await self._client.conversations_open(users=user)
             self._direct_channels[user] = opened["channel"]["id"]
         return self._direct_channels[user]
+
+    async def shows_file(self, channel: str, file_id: str) -> bool:
+        """If the conversation may not be read at all, the upload's own word has to do."""
+        try:
+            with translated():
+                history = await self._client.conversations_history(channel=channel, limit=30)
+        except ChannelError as error:
+            return error.fault is Fault.BLOCKED
+        files = (file for message in history["messages"] for file in message.get("files", ()))
+        return any(file.get("id") == file_id for file in files)
 
     async def name(self, user: str, handle: str) -> str:
         real_name = ""

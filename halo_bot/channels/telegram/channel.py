@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from telegram import Bot, BotCommand, LinkPreviewOptions, Update
 from telegram.constants import ParseMode
-from telegram.error import BadRequest
+from telegram.error import BadRequest, Conflict
 from telegram.request import HTTPXRequest
 
 from halo_bot.channels.telegram import incoming, markup
@@ -30,6 +30,7 @@ from halo_bot.core.urls import httpx_options
 log = logging.getLogger(__name__)
 LONG_POLL = 25
 OFFSET_LIFE = 120
+CONFLICT_MEMORY = 20
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 
 
@@ -62,7 +63,7 @@ class TelegramChannel:
         )
         self._has_menu = False
         self._offset: int | None = None
-        self._offset_at = 0.0
+        self._offset_at = self._conflict_at = 0.0
 
     async def check(self) -> str:
         with translated():
@@ -81,11 +82,10 @@ class TelegramChannel:
         while True:
             # After an idle week, ids can start again lower, and an old offset would swallow them.
             offset = self._offset if time.time() - self._offset_at < OFFSET_LIFE else None
-            with translated():
-                updates = await self._bot.get_updates(
-                    offset, timeout=timeout, allowed_updates=[Update.MESSAGE, Update.CALLBACK_QUERY]
-                )
-            receiver.listening()
+            updates = await self._poll(offset, timeout)
+            # Two pollers take turns, so one good poll does not show that the other has gone.
+            if time.time() - self._conflict_at > CONFLICT_MEMORY:
+                receiver.listening()
             for update in sorted(updates, key=lambda update: update.update_id):
                 match incoming.parse(update, self._bot_id):
                     case Press() as press:
@@ -94,6 +94,15 @@ class TelegramChannel:
                         await receiver.on_command(command)
             self._offset = max((update.update_id + 1 for update in updates), default=None)
             self._offset_at, timeout = time.time(), LONG_POLL
+
+    async def _poll(self, offset: int | None, seconds: int) -> tuple[Update, ...]:
+        wanted = [Update.MESSAGE, Update.CALLBACK_QUERY]
+        with translated():
+            try:
+                return await self._bot.get_updates(offset, timeout=seconds, allowed_updates=wanted)
+            except Conflict:
+                self._conflict_at = time.time()
+                raise
 
     async def _register_menu(self) -> None:
         if self._has_menu:

@@ -138,7 +138,9 @@ class Story:
             if self._waits(task):
                 self.lagrange.answer_as(task, "ada", text="Go ahead.", decision="approve")
 
-        await self._offer("Approve it in Lagrange's inbox", approve, moot=lambda: not self._waits(task))
+        await self._offer(
+            "Approve it in Lagrange's inbox", approve, moot=lambda: not self._waits(task)
+        )
         return all(answer.task_id != task for answer in self.lagrange.answers)
 
     async def _summary(self, run: str, *, approved: bool) -> None:
@@ -205,7 +207,9 @@ class Story:
         def shown() -> Cards:
             return {s: m for s in self.seats for m in s.phone.received if text in m.text and m.rows}
 
-        await self._until(repr(text), lambda: len(shown()) == len(self.seats) or not self._waits(task))
+        await self._until(
+            repr(text), lambda: len(shown()) == len(self.seats) or not self._waits(task)
+        )
         for seat, card in shown().items():
             self._show(seat, "shows", card)
         return shown()

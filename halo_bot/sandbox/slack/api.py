@@ -36,6 +36,8 @@ class Slack(StandIn):
         self.app_scopes = {APP_SCOPE}
         self.messages_tab = True
         self.edit_window_closed = False
+        # False: an upload is accepted, but its file never appears.
+        self.shares_files = True
         # Such as "chat.update: invalid_blocks". `calls` cannot show these, whose status is 200.
         self.refused: list[str] = []
         self.workspace = Workspace(self._announce)
@@ -88,9 +90,9 @@ class Slack(StandIn):
         """Send the press again: the same payload in a new envelope."""
         self.interactions.deliver(tap)
 
-    def refresh(self) -> None:
+    def refresh(self, reason: str = "refresh_requested") -> None:
         """Ask for new connections. The old ones get payloads until there is one."""
-        self.socket_mode.refresh()
+        self.socket_mode.refresh(reason)
 
     def drop_sockets(self) -> None:
         self.socket_mode.drop()

@@ -57,6 +57,7 @@ class Methods:
             "bots.info": Method("users:read", self._bots_info),
             "users.info": Method("users:read", self._users_info),
             "conversations.open": Method("im:write", self._conversations_open),
+            "conversations.history": Method("im:history", self._history),
             "chat.postMessage": Method("chat:write", self._post_message),
             "chat.update": Method("chat:write", self._update),
             "chat.postEphemeral": Method("chat:write", self._post_ephemeral),
@@ -111,6 +112,11 @@ class Methods:
         if not params.get("users"):
             raise SlackError("users_list_not_supplied")
         return {"channel": {"id": self._workspace.direct(self._user(str(params["users"]))).id}}
+
+    def _history(self, params: Json) -> Json:
+        shown = self._conversation(required(params, "channel")).messages
+        newest = shown[::-1][: int(params.get("limit", 100))]
+        return {"messages": [self._workspace.posts[message].describe() for message in newest]}
 
     def _post_message(self, params: Json) -> Json:
         conversation = self._writable(required(params, "channel"))
@@ -175,7 +181,7 @@ class Methods:
             comment = read_post({"text": params["initial_comment"]})
         for file_id, file in files.items():
             self._uploads[file_id].completed = True
-            for conversation in conversations:
+            for conversation in conversations if self._slack.shares_files else ():
                 self._workspace.add(conversation, self._workspace.bot, comment, file)
         return {"files": [{"id": file_id, "name": file.name} for file_id, file in files.items()]}
 

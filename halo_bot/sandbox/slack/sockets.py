@@ -88,10 +88,10 @@ class Sockets:
             self._waiting.append((delivery, max(retry, 1)))
         self._service.changed()
 
-    def refresh(self) -> None:
+    def refresh(self, reason: str) -> None:
         for socket in self.live:
             socket.state = "expiring"
-            socket.outbox.put_nowait({"type": "disconnect", "reason": "refresh_requested"})
+            socket.outbox.put_nowait({"type": "disconnect", "reason": reason})
 
     def drop(self) -> None:
         while self._sockets:

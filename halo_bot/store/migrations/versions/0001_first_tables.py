@@ -26,6 +26,15 @@ def _people_and_chats() -> None:
         Column("sealed", Text, nullable=False),
     )
     op.create_table(
+        "halo_keys",
+        Column("id", Integer, primary_key=True),
+        Column("name", Text, nullable=False),
+        Column("hash", Text, nullable=False),
+        Column("created_at", Double, nullable=False),
+        Column("revoked_at", Double),
+        UniqueConstraint("hash", name="halo_keys_hash"),
+    )
+    op.create_table(
         "halo_chats",
         Column("id", Integer, primary_key=True),
         Column("network", Text, nullable=False),
@@ -73,6 +82,14 @@ def _questions() -> None:
         unique=True,
         sqlite_where=live,
         postgresql_where=live,
+    )
+    closed = text("closed_at IS NOT NULL")
+    op.create_index(
+        "halo_questions_closed",
+        "halo_questions",
+        ["closed_at"],
+        sqlite_where=closed,
+        postgresql_where=closed,
     )
     op.create_table(
         "halo_recipients",
@@ -131,6 +148,8 @@ def _news_and_health() -> None:
         Column("since", Double, nullable=False),
         Column("cursor", Text, nullable=False),
         Column("caught_up", Boolean, nullable=False),
+        Column("failing_since", Double),
+        Column("failure_told", Boolean, nullable=False),
     )
     op.create_table(
         "halo_news",

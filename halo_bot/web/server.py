@@ -1,4 +1,4 @@
-"""The bot's HTTP server."""
+"""Runs uvicorn as one task among the bot's others."""
 
 import asyncio
 import socket
@@ -8,19 +8,7 @@ from contextlib import contextmanager
 import uvicorn
 from fastapi import FastAPI
 
-from halo_bot import __version__
 from halo_bot.core.errors import HaloError
-
-
-def build_api() -> FastAPI:
-    api = FastAPI(title="halo-bot", version=__version__, docs_url=None, redoc_url=None)
-
-    @api.get("/healthz")
-    async def healthz() -> dict[str, str]:
-        """The process is alive."""
-        return {"status": "ok"}
-
-    return api
 
 
 def bind(host: str, port: int) -> socket.socket:

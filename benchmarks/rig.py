@@ -1,0 +1,97 @@
+"""A relay in a process of its own, with stand-ins of its own in this one."""
+
+import asyncio
+import sys
+import time
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import insert, select
+
+from halo_bot.sandbox.lagrange import Lagrange, approval
+from halo_bot.store import tables
+from tests.cli.process import Process
+from tests.sides import SIDES
+from tests.world import World
+
+ROOT = Path(__file__).parents[1]
+BASELINE = ("benchmarks.baseline",)
+UNPACED = ("benchmarks.unpaced", "serve", "--no-http")
+BOT = ("halo_bot", "serve", "--port", "0")
+
+
+@asynccontextmanager
+async def rig(program, networks=("telegram",), *, paced=False, database_url=None, history=0):
+    """Yields a paired world, and the process that relays for it."""
+    async with AsyncExitStack() as stack:
+        sides = [SIDES[network](rate_limits=paced) for network in networks]
+        for side in sides:
+            await stack.enter_async_context(side.service)
+        storage = {"HALO_HOME": stack.enter_context(TemporaryDirectory())}
+        storage |= {"HALO_DATABASE_URL": database_url} if database_url else {}
+        world = World(storage, await stack.enter_async_context(Lagrange()), sides)
+        await world.start()
+        for side in sides:
+            await world.pair(side)
+        if history:
+            await _fill_history(world, history)
+        await world.stop()
+        await world.lagrange.until(lambda: not world.lagrange.streams)
+
+        process = await Process().start(
+            [sys.executable, "-m", *program], world.environment, cwd=ROOT
+        )
+        stack.push_async_callback(process.kill)
+        await world.lagrange.until(
+            lambda: world.lagrange.streams and world.side.service.polling, 30
+        )
+        yield world, process
+
+
+async def _fill_history(world, count):
+    """Takes one question through its life, then stores it so many more times."""
+    _, card = await world.ask()
+    await world.tap(card, "Reject")
+    await world.reaches()
+    await world.delivered()
+
+    def multiply(tx):
+        ids = range(10**6, 10**6 + count)
+        for table, changes in (
+            (tables.questions, lambda n: {"id": n, "subject": f"old-{n}"}),
+            (tables.recipients, lambda n: {"question_id": n}),
+            (tables.copies, lambda n: {"question_id": n, "token": f"old-{n}"}),
+        ):
+            row = dict(tx.sql.execute(select(table)).mappings().one())
+            tx.sql.execute(insert(table), [row | changes(n) for n in ids])
+
+    await world.db(multiply)
+
+
+async def _arrival(service, name, action):
+    """Seconds from the action until the stand-in receives a call of that name."""
+    before, start = len(service.calls), time.monotonic()
+    result = action()
+    call = await service.until(
+        lambda: next((c for c in service.calls[before:] if c.name == name), None)
+    )
+    await service.until(lambda: call.status)
+    return call.at - start, result
+
+
+async def event_to_message(world, text="Deploy 1.4 to production?"):
+    seconds, _ = await _arrival(
+        world.side.service, "sendMessage", lambda: world.send(approval(text))
+    )
+    return seconds
+
+
+async def one_question(world):
+    """The seconds from event to message, and from press to answer."""
+    to_message = await event_to_message(world)
+    await asyncio.sleep(0.03)  # lets the relay go idle, as it is between real questions
+    card = world.phone.messages[-1]
+    to_answer, _ = await _arrival(world.lagrange, "answer", lambda: world.phone.tap(card, "Reject"))
+    await asyncio.sleep(0.06)
+    return to_message, to_answer

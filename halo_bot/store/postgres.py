@@ -1,0 +1,180 @@
+"""Postgres: for hosts whose disk does not last, and for several machines.
+
+A process has two connections: one for all its transactions, and one that listens. The leader's
+lock belongs to the first, so each transaction of the leader proves that it still leads.
+"""
+
+import asyncio
+import secrets
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+import psycopg
+from sqlalchemy import Connection, NullPool, create_engine, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
+
+from halo_bot.core.errors import HaloError
+from halo_bot.store.database import DatabaseError
+
+T = TypeVar("T")
+HEARTBEAT = 1.0
+# A leader that cannot reach the database gives up before the database gives up on it.
+LEADER_GIVES_UP, SERVER_GIVES_UP = 6.0, 10
+
+# Locks are the whole database's, and two bots may share one under different schemas.
+_TURN = "hashtext('halo transaction'), hashtext(current_schema())"
+_LEAD = "hashtext('halo leader'), hashtext(current_schema())"
+_UNREADABLE = "The database's URL cannot be read. In its password, write @ as %40 and / as %2F."
+_CHANNEL = "halo_changes"
+# Without these, a connection whose other end has vanished hangs for many minutes.
+_TIMEOUTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "10000",
+}
+
+
+class Postgres:
+    def __init__(self, url: str) -> None:
+        try:
+            parsed = make_url(url).set(drivername="postgresql+psycopg")
+        except (ArgumentError, ValueError):
+            raise HaloError(_UNREADABLE) from None
+        if "@" in (parsed.host or ""):
+            raise HaloError(_UNREADABLE)
+        parsed = parsed.update_query_dict({**_TIMEOUTS, **parsed.query})
+        port = f":{parsed.port}" if parsed.port else ""
+        self.name = f"postgres://{parsed.host or ''}{port}/{parsed.database or ''}"
+        self.password = parsed.password
+        self._engine = create_engine(parsed, poolclass=NullPool, hide_parameters=True)
+        self._connection: Connection | None = None
+        self._leader: object | None = None
+        self._me = secrets.token_hex(8)
+
+    def _connected(self) -> Connection:
+        if self._connection is None or self._connection.invalidated:
+            if self._leader:
+                raise DatabaseError(f"The connection to the database {self.name} was lost.")
+            self.close()
+            self._connection = self._engine.connect()
+            # A process that freezes in a transaction must not hold up the others for ever.
+            self._execute(f"SET idle_in_transaction_session_timeout = '{SERVER_GIVES_UP}s'")
+        return self._connection
+
+    def _execute(self, statement: str) -> object:
+        connection = self._connected()
+        with connection.begin():
+            result = connection.exec_driver_sql(statement)
+            return result.scalar() if result.returns_rows else None
+
+    @contextmanager
+    def begin(self) -> Iterator[Connection]:
+        try:
+            connection = self._take_turn()
+        except OperationalError as error:
+            if not error.connection_invalidated:
+                raise
+            connection = self._take_turn()  # it had broken while idle, so nothing is done twice
+        try:
+            yield connection
+            connection.commit()
+        finally:
+            connection.rollback()
+
+    def _take_turn(self) -> Connection:
+        connection = self._connected()
+        try:
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_TURN})")
+        except DBAPIError:
+            connection.rollback()
+            raise
+        return connection
+
+    def announce(self, connection: Connection) -> None:
+        connection.exec_driver_sql(f"NOTIFY {_CHANNEL}, '{self._me}'")
+
+    async def changes(self, worker: ThreadPoolExecutor) -> AsyncIterator[None]:
+        loop, changed, stop = asyncio.get_running_loop(), asyncio.Event(), threading.Event()
+
+        def on_change() -> None:
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(changed.set)
+
+        # A thread, since psycopg's async connections do not work on Windows' default event loop.
+        threading.Thread(target=self._listen, args=(on_change, stop), daemon=True).start()
+        try:
+            while await changed.wait():
+                changed.clear()
+                yield
+        finally:
+            stop.set()
+
+    def _listen(self, on_change: Callable[[], None], stop: threading.Event) -> None:
+        _, arguments = self._engine.dialect.create_connect_args(self._engine.url)
+        while not stop.is_set():
+            with suppress(psycopg.Error), psycopg.connect(**arguments, autocommit=True) as listener:
+                listener.execute(f"LISTEN {_CHANNEL}")
+                on_change()  # whatever was announced while nobody listened
+                while not stop.is_set():
+                    for notice in listener.notifies(timeout=1):
+                        if notice.payload != self._me:
+                            on_change()
+            stop.wait(1)
+
+    def leader_lock(self, worker: ThreadPoolExecutor) -> "_AdvisoryLock":
+        return _AdvisoryLock(self, worker)
+
+    def take_lead(self, holder: object) -> bool:
+        # A session may take its own lock twice, so other holders in this process are told here.
+        if self._leader or not self._execute(f"SELECT pg_try_advisory_lock({_LEAD})"):
+            return False
+        self._leader = holder
+        if (self._engine.dialect.server_version_info or ()) >= (14,):
+            self._execute(f"SET idle_session_timeout = '{SERVER_GIVES_UP}s'")
+        return True
+
+    def heartbeat(self) -> None:
+        self._execute("SELECT 1")
+
+    def give_up_lead(self, holder: object) -> None:
+        if self._leader is holder:
+            with suppress(DBAPIError, DatabaseError):
+                self._execute(f"SELECT pg_advisory_unlock({_LEAD})")
+            self.close()
+            self._leader = None
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            with suppress(DBAPIError):
+                connection.close()
+
+
+class _AdvisoryLock:
+    def __init__(self, postgres: Postgres, worker: ThreadPoolExecutor) -> None:
+        self._postgres = postgres
+        self._worker = worker
+
+    async def try_acquire(self) -> bool:
+        try:
+            return await self._in_worker(lambda: self._postgres.take_lead(self))
+        except (DBAPIError, DatabaseError):
+            await self.release()
+            return False
+
+    async def lost(self) -> None:
+        with suppress(DBAPIError, DatabaseError, TimeoutError):
+            while True:
+                await asyncio.sleep(HEARTBEAT)
+                await asyncio.wait_for(self._in_worker(self._postgres.heartbeat), LEADER_GIVES_UP)
+
+    async def release(self) -> None:
+        await self._in_worker(lambda: self._postgres.give_up_lead(self))
+
+    async def _in_worker(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._worker.submit(work))
