@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 from halo_bot import logs
 from halo_bot.connections import Connections, resolve
@@ -12,7 +13,6 @@ from halo_bot.core.errors import HaloError
 from halo_bot.core.source import SourceError
 from halo_bot.core.text import safe
 from halo_bot.lagrange.login import Login
-from halo_bot.lagrange.source import Lagrange
 from halo_bot.relay.clock import Clock
 from halo_bot.relay.leader import lead
 from halo_bot.relay.supervisor import race
@@ -23,6 +23,9 @@ from halo_bot.store.database import Backend, Database, Tx
 from halo_bot.store.migrate import migrate
 from halo_bot.store.sqlite import Sqlite
 from halo_bot.store.vault import Vault
+
+if TYPE_CHECKING:
+    from halo_bot.lagrange.source import Lagrange
 
 
 class SameBot(HaloError):
@@ -69,7 +72,7 @@ class App:
                 for network, credentials in connections.credentials.items()
             ]
             sources = {
-                person: await stack.enter_async_context(aclosing(Lagrange(login)))
+                person: await stack.enter_async_context(open_lagrange(login))
                 for person, login in connections.logins.items()
             }
             await race(
@@ -111,6 +114,12 @@ def _backend(settings: Settings) -> Backend:
     return postgres
 
 
+def open_lagrange(login: Login) -> "aclosing[Lagrange]":
+    from halo_bot.lagrange.source import Lagrange
+
+    return aclosing(Lagrange(login))
+
+
 async def rival_bot_warnings(channel: Channel, logins: Collection[Login]) -> list[str]:
     """Lagrange can run a Telegram bot of its own. Raises SameBot if that is this channel's."""
     if channel.network != TELEGRAM.network or not logins:
@@ -121,7 +130,7 @@ async def rival_bot_warnings(channel: Channel, logins: Collection[Login]) -> lis
 
 async def _rival_bot(bot_name: str, login: Login) -> str:
     try:
-        async with aclosing(Lagrange(login)) as lagrange:
+        async with open_lagrange(login) as lagrange:
             theirs = await lagrange.built_in_bot()
     except SourceError as error:
         return f"Whether Lagrange runs a Telegram bot of its own could not be checked. {error}"

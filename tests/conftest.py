@@ -1,3 +1,4 @@
+import gc
 import logging
 from contextlib import AsyncExitStack
 
@@ -9,6 +10,7 @@ from tests.postgres import PostgresServer
 from tests.sides import SIDES
 from tests.world import World
 
+gc.set_threshold(20_000)  # as the command itself does
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -42,10 +42,10 @@ NASTY = [
 ]
 short_text = st.lists(st.sampled_from(NASTY) | st.text(max_size=6), max_size=8).map("".join)
 any_text = st.builds(
-    lambda start, middle, times, end: start + middle * times + end,
+    lambda start, middle, length, end: start + middle * (length // (len(middle) or 1)) + end,
     short_text,
     short_text,
-    st.sampled_from([0, 1, 30, 150, 400, 3000]),
+    st.sampled_from([0, 50, 1500, 2950, 3090, 6000, 9000, 20_000]),
     short_text,
 )
 label_text = short_text | short_text.map(lambda text: text * 30)

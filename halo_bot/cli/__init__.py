@@ -1,10 +1,15 @@
 """The `halo` command. Each command imports what it needs only when it runs, so help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 
 
 def main() -> None:
+    # Importing makes many objects and little garbage, so frequent collection only slows the start.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     from halo_bot.cli.arguments import cli
     from halo_bot.cli.terminal import program
 

@@ -3,11 +3,10 @@
 import asyncio
 import shutil
 from collections.abc import AsyncIterator
-from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
 
-from halo_bot.app import App, SameBot, rival_bot_warnings
+from halo_bot.app import App, SameBot, open_lagrange, rival_bot_warnings
 from halo_bot.cli.assisting import assisted, problem_of, until
 from halo_bot.cli.pair import pair_command, send_test
 from halo_bot.cli.terminal import program
@@ -17,7 +16,6 @@ from halo_bot.core.errors import HaloError
 from halo_bot.core.source import SourceError
 from halo_bot.core.text import safe
 from halo_bot.lagrange.login import Login
-from halo_bot.lagrange.source import Lagrange
 from halo_bot.relay.leader import someone_leads
 from halo_bot.settings import NETWORKS
 from halo_bot.store import chats
@@ -64,7 +62,7 @@ async def doctor(app: App) -> None:
 
 async def _check_lagrange(login: Login) -> AsyncIterator[Finding]:
     fix = f"{program()} init --server {login.server}"
-    async with aclosing(Lagrange(login)) as lagrange:
+    async with open_lagrange(login) as lagrange:
         try:
             me, waiting = await lagrange.me(), len(await lagrange.survey())
         except SourceError as error:

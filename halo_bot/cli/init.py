@@ -1,8 +1,8 @@
 """`halo init`"""
 
-from contextlib import aclosing, suppress
+from contextlib import suppress
 
-from halo_bot.app import App, rival_bot_warnings
+from halo_bot.app import App, open_lagrange, rival_bot_warnings
 from halo_bot.cli.terminal import interactive, note, program, read_hidden, warn
 from halo_bot.connections import credentials_of, login_name
 from halo_bot.core.channel import ChannelError
@@ -11,14 +11,13 @@ from halo_bot.core.ids import ME
 from halo_bot.core.text import safe_line
 from halo_bot.core.urls import base_url
 from halo_bot.lagrange.login import Login, clean_key
-from halo_bot.lagrange.source import Lagrange
 from halo_bot.settings import TELEGRAM
 from halo_bot.store import chats
 
 
 async def init(app: App, server: str | None, key: str | None) -> None:
     login = _login(app, server, key)
-    async with aclosing(Lagrange(login)) as lagrange:
+    async with open_lagrange(login) as lagrange:
         me = await lagrange.me()
     await _check_bot(app, login)
 

@@ -45,7 +45,7 @@ class Content:
     @property
     def gist(self) -> str:
         """Its start, for lists. It is not yet safe to show."""
-        return self.text.strip()[:2000] or " ".join(field.prompt for field in self.fields)
+        return self.text.strip() or " ".join(field.prompt for field in self.fields)
 
     def as_notice(self, reason: str) -> "Content":
         return replace(self, kind=Kind.NOTICE, note=line(reason))

@@ -44,7 +44,11 @@ _UNSEEN = (
     r"[[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\p{Noncharacter_Code_Point}"
     r"\u2800\u030A\u0333\u033F]--[\n\x20\u3000\u0600-\u0605\u06DD]]"
 )
-_SUSPECT = regex.compile(rf"(?P<needed>{_NEEDED}) | {_UNSEEN}", regex.VERBOSE | regex.VERSION1)
+_SUSPECT = regex.compile(
+    rf"(?=\U0001F3F4|{_UNSEEN}) (?: (?P<needed>{_NEEDED}) | {_UNSEEN} )",
+    regex.VERBOSE | regex.VERSION1,
+)
+_LONGEST_TOKEN = 4000
 _PLAIN = regex.compile(r"[\n -~]*")
 _SHORT_MARKS = {"\t": "⇥", "\r": "␍", "\u00a0": "⍽", "\u202f": "⍽"}
 
@@ -73,8 +77,11 @@ def safe(text: str) -> str:
 
 def safe_line(text: str, limit: int) -> str:
     """Safe text on one line, of at most `limit` units. An ellipsis marks a cut."""
-    shown = safe(text.strip()).replace("\n", "↵")
-    return shown if units(shown) <= limit else start_of(shown, limit - 1) + "…"
+    text = text.strip()
+    # Enough is read that a token which starts within the limit is seen whole, and masked.
+    shown = safe(text[: limit + _LONGEST_TOKEN]).replace("\n", "↵")
+    whole = len(text) <= limit + _LONGEST_TOKEN and units(shown) <= limit
+    return shown if whole else start_of(shown, limit - 1) + "…"
 
 
 def units(text: str) -> int:

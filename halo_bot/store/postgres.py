@@ -171,7 +171,9 @@ class _AdvisoryLock:
         with suppress(DBAPIError, DatabaseError, TimeoutError):
             while True:
                 await asyncio.sleep(HEARTBEAT)
-                await asyncio.wait_for(self._in_worker(self._postgres.heartbeat), LEADER_GIVES_UP)
+                # Not `wait_for`, which before Python 3.12 can swallow a cancellation.
+                async with asyncio.timeout(LEADER_GIVES_UP):
+                    await self._in_worker(self._postgres.heartbeat)
 
     async def release(self) -> None:
         await self._in_worker(lambda: self._postgres.give_up_lead(self))
