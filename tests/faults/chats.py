@@ -1,0 +1,88 @@
+"""Watches the person's chat on one network: which copies it has, and which the bot can know of."""
+
+from collections import defaultdict
+
+from tests.faults.record import Copy
+from tests.faults.script import NAME
+from tests.faults.weather import intercept
+
+
+class Chat:
+    def __init__(self, side, questions, weather):
+        self.side = side
+        self.network = side.title
+        self._questions = questions
+        self._weather = weather
+        self._courier_calls = (side.send_call, side.edit_call, side.file_call)
+        self._arrived = defaultdict(set)  # lines of text, by question
+        self._carded = set()
+        self._last_call = None
+        # By `id`, which is safe since the stand-in keeps every call.
+        self._confirmed = set()
+        self._serve, side.service.serve = side.service.serve, self._serve_and_watch
+        intercept(side.service, self._choose, lambda call: self._confirmed.add(id(call)))
+
+    def bot_was_killed(self):
+        """Call it before the next process starts.
+
+        A chat's calls go one at a time, each stored before the next leaves. So only the reply to
+        the very last can have died with the process.
+        """
+        self._confirmed.discard(id(self._last_call))
+
+    def may_be_unknown(self, copy):
+        """Whether the bot can be excused for not knowing where this copy is."""
+        return not (
+            id(copy.sent_by) in self._confirmed
+            or copy.message.edits
+            or any(press.tap.acknowledged for press in copy.presses)
+        )
+
+    def _question_in(self, text):
+        found = NAME.search(text)
+        return found and self._questions[found[0]]
+
+    def _choose(self, call):
+        if call.name in self._courier_calls:
+            self._last_call = call
+        text, planned = str(call.params), None
+        question = self._question_in(text)
+        if question and _is_card(text) and question not in self._carded:
+            self._carded.add(question)
+            planned = question.plan.first_card
+        fault, title = self._weather.fault_for(call.name, planned)
+        if question and fault:
+            question.record.note(f"{self.network} {call.name}: {title}")
+        return fault
+
+    async def _serve_and_watch(self, call, request):
+        if call.name not in self._courier_calls:
+            return await self._serve(call, request)
+        messages = self.side.ada.messages
+        question = self._question_in(str(call.params))
+        copies = question.record.copies_in(self.network) if question else []
+        count, edits = len(messages), [copy.message.edits for copy in copies]
+        reply = await self._serve(call, request)
+        for message in messages[count:]:
+            self._arrive(message, call)
+        for copy, before in zip(copies, edits, strict=True):
+            if copy.message.edits != before:
+                question.record.note(f"{copy} now shows {copy.foot!r} {list(copy.buttons)}")
+        return reply
+
+    def _arrive(self, message, call):
+        text = message.file.content.decode() if message.file else message.text
+        if not (question := self._question_in(text)):
+            return
+        arrived = self._arrived[question]
+        arrived.update("\n".join(message.quoted or [text]).splitlines())
+        if message.file or not _is_card(text):
+            question.record.note(f"{self.network} message {message.id} arrives, and is no card")
+            return
+        copy = Copy(self.network, message, call, whole=arrived.issuperset(question.lines))
+        question.record.copies.append(copy)
+        question.record.note(f"{copy} arrives, showing {copy.foot!r} {list(copy.buttons)}")
+
+
+def _is_card(text):
+    return "asked by" in text and "Continues below." not in text

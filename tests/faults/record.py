@@ -1,0 +1,103 @@
+"""What the stand-ins saw of each question. The checks read this, and never the bot's database."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from halo_bot.sandbox.chat import Message, Tap
+from halo_bot.sandbox.server import Call
+
+YES, REJECT, SEND = "Yes, approve", "Reject", "Send answers"
+DECIDING = (YES, REJECT, SEND)
+# Only a backstop: the run's own deadlines end every wait sooner.
+LONGEST_WAIT = 3600.0
+
+
+async def until(condition, within=LONGEST_WAIT):
+    """Whether the condition came true in time."""
+    deadline = time.monotonic() + within
+    while not condition():
+        if time.monotonic() >= deadline:
+            return False
+        await asyncio.sleep(0.03)
+    return True
+
+
+@dataclass(frozen=True)
+class Press:
+    """A tap by the paired person. A stranger's is only noted in the history."""
+
+    label: str
+    ticked: tuple[str, ...]  # the options that showed a tick at that moment
+    tap: Tap
+
+
+@dataclass(eq=False)
+class Copy:
+    """The message of a card that has its foot and its buttons."""
+
+    network: str
+    message: Message
+    sent_by: Call
+    whole: bool  # all of the question's text was in the chat when this arrived
+    presses: list[Press] = field(default_factory=list)
+
+    def __str__(self):
+        return f"{self.network} message {self.message.id}"
+
+    @property
+    def buttons(self):
+        return {button.label.strip(): button.data for row in self.message.rows for button in row}
+
+    @property
+    def ticked(self):
+        return tuple(label[2:] for label in self.buttons if label.startswith("✓ "))
+
+    @property
+    def foot(self):
+        """The bot's own words under the agent's text."""
+        return self.message.text.rpartition(self.message.quoted[-1])[2].strip()
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One that Lagrange accepted."""
+
+    body: dict
+    by: str = ""  # who gave it elsewhere; empty for the bot's
+    # The bot's only: the presses made so far that call for this very body, with their copies.
+    causes: tuple[tuple[Copy, Press], ...] = ()
+    # The bot's only: another answer was waiting, and the bot had read the task since.
+    knowingly_second: bool = False
+
+
+@dataclass(eq=False)
+class Record:
+    """A question's life. `ending` is "answered", "canceled" or "replaced", once it is over."""
+
+    task: str = ""
+    ending: str = ""
+    answers: list[Answer] = field(default_factory=list)
+    copies: list[Copy] = field(default_factory=list)
+    history: list[str] = field(default_factory=list)
+
+    def note(self, event):
+        self.history.append(stamped(event))
+
+    @property
+    def open(self):
+        return bool(self.task) and not self.ending and not self.answers
+
+    @property
+    def decided(self):
+        """Whether the bot may hold a decision."""
+        return any(press.label in DECIDING for copy in self.copies for press in copy.presses)
+
+    def copies_in(self, network):
+        return [copy for copy in self.copies if copy.network == network]
+
+
+def stamped(event):
+    """By the wall clock, to be read beside the bot's log."""
+    return f"{datetime.now().astimezone():%H:%M:%S.%f}"[:-3] + f" {event}"

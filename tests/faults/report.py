@@ -1,0 +1,53 @@
+"""A finished run, in words."""
+
+from bisect import bisect
+from collections import Counter
+
+MOST_HISTORIES = 3
+MOST_LINES = 80
+
+
+def summary(run):
+    records = [question.record for question in run.questions if question.record.task]
+    answers = [answer for record in records for answer in record.answers]
+    kinds = Counter(question.kind for question in run.questions if question.record.task)
+    lines = [
+        f"Questions: {len(records)} in {len({r.task for r in records})} tasks ({_listed(kinds)})",
+        f"Endings: {_listed(Counter(record.ending or 'none' for record in records))}",
+        f"Answers: {sum(not answer.by for answer in answers)} from the bot, "
+        f"{sum(bool(answer.by) for answer in answers)} from elsewhere",
+        f"Copies: {sum(len(record.copies) for record in records)}",
+        f"Unconfirmed copies left stale: {run.unconfirmed}, of which a tap mended {run.mended}",
+        "Faults and events:",
+        *(f"  {count:6} {name}" for name, count in sorted(run.weather.counts.items())),
+        "Resident memory since the last kill:",
+        *(f"  {megabytes:6.1f} MB at question {asked}" for asked, megabytes in run.memory),
+    ]
+    return "\n".join(lines)
+
+
+def verdict(run):
+    if not run.breaches:
+        return f"PASSED with seed {run.seed}: every promise held."
+    lines = [f"FAILED with seed {run.seed}: {_listed(Counter(b.promise for b in run.breaches))}"]
+    firsts = {breach.question: breach for breach in reversed(run.breaches)}
+    for breach in [b for b in run.breaches if firsts[b.question] is b][:MOST_HISTORIES]:
+        lines += ["", f"{breach.promise}: {breach.words}"]
+        if question := breach.question:
+            lines += [f"{question}, {question.plan}", *_history(run, question)]
+    return "\n".join(lines)
+
+
+def _history(run, question):
+    """With the last few things that befell everyone before each step. Lines start with a time."""
+    own, weather = question.record.history, run.weather.history
+    places = {bisect(weather, line) for line in own}
+    shared = [line for at, line in enumerate(weather) if places & {at + 1, at + 2, at + 3}]
+    lines = [f"  {line}" for line in sorted(own + shared, key=lambda line: line.split()[0])]
+    if len(lines) > MOST_LINES:
+        lines[MOST_LINES - 20 : -20] = [f"  ({len(lines) - MOST_LINES} more lines)"]
+    return lines
+
+
+def _listed(counts):
+    return ", ".join(f"{name}: {count}" for name, count in counts.most_common())
