@@ -12,7 +12,10 @@ from halo_bot.core.channel import Channel, Setup
 from halo_bot.core.errors import HaloError
 from halo_bot.core.source import SourceError
 from halo_bot.core.text import safe
+from halo_bot.environment import program
+from halo_bot.inbox import timekeeper
 from halo_bot.lagrange.login import Login
+from halo_bot.relay import pruning
 from halo_bot.relay.clock import Clock
 from halo_bot.relay.leader import lead
 from halo_bot.relay.supervisor import race
@@ -25,7 +28,11 @@ from halo_bot.store.sqlite import Sqlite
 from halo_bot.store.vault import Vault
 
 if TYPE_CHECKING:
+    from halo_bot.inbox.service import Inbox
     from halo_bot.lagrange.source import Lagrange
+
+
+_CHORES = {pruning.PART: pruning.keep_pruning, timekeeper.PART: timekeeper.keep_time}
 
 
 class SameBot(HaloError):
@@ -58,6 +65,13 @@ class App:
         url = self.settings.urls.get(setup.url_variable, setup.default_url)
         return aclosing(setup.open(credentials, url))
 
+    def inbox(self) -> "Inbox":
+        from halo_bot.inbox.asking import Policy
+        from halo_bot.inbox.service import Inbox
+
+        policy = Policy(self.settings.always_denied, f"{program()} connections --pair")
+        return Inbox(self.database, self.clock, policy)
+
     async def run(self, *, relaying: bool = True) -> None:
         """Leads or stands by, until cancelled. Unless `relaying`, it only pairs and replies."""
         await race(self.database.watch(), lead(self.database, partial(self._lead, relaying)))
@@ -76,7 +90,13 @@ class App:
                 for person, login in connections.logins.items()
             }
             await race(
-                run_workers(self.database, self.clock, channels, sources if relaying else None),
+                run_workers(
+                    self.database,
+                    self.clock,
+                    channels,
+                    sources if relaying else None,
+                    _CHORES if relaying else {},
+                ),
                 self._until_changed(connections),
             )
 

@@ -1,14 +1,9 @@
 """Settings from the environment and from an env file. What was saved is the app's to add."""
 
-import codecs
-import io
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-
-from dotenv.parser import parse_stream
-from platformdirs import user_data_path
 
 from halo_bot.channels.slack import setup as slack
 from halo_bot.channels.telegram import setup as telegram
@@ -16,11 +11,11 @@ from halo_bot.core.channel import Setup
 from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import Network
 from halo_bot.core.urls import base_url, unquoted
+from halo_bot.environment import DEFAULT_PORT, home_of, read_environment
 from halo_bot.lagrange.login import clean_key, halo_state_path
 
 TELEGRAM, SLACK = telegram.SETUP, slack.SETUP
 NETWORKS: dict[Network, Setup] = {setup.network: setup for setup in (TELEGRAM, SLACK)}
-DEFAULT_PORT = 8765
 LOG_LEVELS = ("debug", "info", "warning", "error")
 
 
@@ -31,6 +26,8 @@ class Settings:
     secret: str | None = None
     port: int = DEFAULT_PORT
     log_level: str = "info"
+    always_denied: tuple[str, ...] = ()
+    on_heroku: bool = False
     lagrange_server: str | None = None
     lagrange_key: str | None = None
     halo_state: Path | None = None
@@ -40,19 +37,18 @@ class Settings:
 
 
 def load_settings(environment: Mapping[str, str], env_file: Path | None = None) -> Settings:
-    """The environment wins over the file. A `.env` in the working folder is never read."""
-    values = {name: clean for name, raw in environment.items() if (clean := unquoted(raw))}
-    path = env_file or _home(values) / ".env"
-    if env_file or path.is_file():
-        values = _read_env_file(path.expanduser()) | values
-
+    values = read_environment(environment, env_file)
     server, key = values.get("LAGRANGE_SERVER"), values.get("LAGRANGE_KEY")
     return Settings(
-        home=_home(values),
+        home=home_of(values),
         database_url=_database_url(values),
         secret=values.get("HALO_SECRET"),
         port=_port(values.get("PORT", str(DEFAULT_PORT))),
         log_level=_log_level(values.get("HALO_LOG_LEVEL", "info")),
+        always_denied=tuple(
+            filter(None, map(unquoted, values.get("HALO_DENY", "").lower().split(",")))
+        ),
+        on_heroku="DYNO" in values,
         lagrange_server=server and base_url(server, "LAGRANGE_SERVER"),
         lagrange_key=key and clean_key(key, "LAGRANGE_KEY"),
         halo_state=halo_state_path(values),
@@ -63,11 +59,6 @@ def load_settings(environment: Mapping[str, str], env_file: Path | None = None) 
             if (name := setup.url_variable) in values
         },
     )
-
-
-def _home(values: Mapping[str, str]) -> Path:
-    named = values.get("HALO_HOME")
-    return Path(named).expanduser().absolute() if named else user_data_path("halo-bot", False)
 
 
 def _database_url(values: Mapping[str, str]) -> str | None:
@@ -84,26 +75,6 @@ def _database_url(values: Mapping[str, str]) -> str | None:
     if url and not re.match(r"postgres(ql)?(\+\w+)?://", url, re.IGNORECASE):
         raise HaloError(f"{name} is not a Postgres URL. Write postgres://USER:PASSWORD@HOST/NAME.")
     return url
-
-
-def _read_env_file(path: Path) -> dict[str, str]:
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise HaloError(f"The env file {path} cannot be read: {error.strerror}.") from None
-    # Windows PowerShell's `>` writes UTF-16.
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = content.decode("utf-16" if wide else "utf-8-sig", "surrogateescape")
-
-    values = {}
-    for binding in parse_stream(io.StringIO(text, newline=None)):
-        if binding.error or (binding.key and binding.value is None):
-            written = binding.original.string
-            number = binding.original.line + written[: -len(written.lstrip())].count("\n")
-            raise HaloError(f"Line {number} of {path} is not NAME=value. Mend or remove it.")
-        if binding.key and (value := unquoted(binding.value or "")):
-            values[binding.key.upper()] = value
-    return values
 
 
 def _credentials(values: Mapping[str, str]) -> dict[str, str]:

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from halo_bot.sandbox.lagrange import Lagrange
+from tests.cli.process import Shell
 from tests.postgres import PostgresServer
 from tests.sides import SIDES
 from tests.world import World
@@ -74,3 +75,22 @@ async def world(unpaired):
     for side in unpaired.sides:
         await unpaired.pair(side)
     return unpaired
+
+
+@pytest.fixture
+async def served(stopped):
+    """A paired bot that serves its inbox, and follows no Lagrange."""
+    del stopped.environment["LAGRANGE_SERVER"], stopped.environment["LAGRANGE_KEY"]
+    await stopped.start()
+    await stopped.serve()
+    for side in stopped.sides:
+        await stopped.pair(side)
+    return stopped
+
+
+@pytest.fixture
+async def halo(stopped):
+    shell = Shell(stopped.environment)
+    yield shell
+    for process in shell.processes:
+        await process.kill()

@@ -60,6 +60,10 @@ def question_cards(draw):
     asked = tuple(draw(st.lists(fields, min_size=1, max_size=4))) if kind is Kind.FORM else ()
     note = line("Needs typing, so it is only in Lagrange's inbox: ", foreign(draw(label_text), 120))
     content = Content(kind, draw(label_text), draw(any_text), asked, note, "in Lagrange's inbox")
+    if draw(st.booleans()):  # as the inbox makes it, with no note and no source to refuse it
+        labels = tuple(draw(st.lists(st.tuples(label_text, label_text), max_size=8)))
+        claims = {"operation": "o" * 100, "effect": "catastrophic", "grant": "o" * 100}
+        content = replace(content, note=(), context=labels, declinable=True, **claims)
     picks = tuple(tuple(range(len(field.options))) for field in asked)
     verdict = Verdict.SUBMIT if asked else Verdict.APPROVE
     problem = draw(label_text) + "."
@@ -77,6 +81,7 @@ def question_cards(draw):
         life.close(sending, ending),
         life.close(sending, replace(ending, ours=True)),
     ]
+    stages = [stages[0], *stages[-2:]] if content.declinable else stages
     question = Question(1, "o", "s", "v", "", content, 0, 1, draw(st.sampled_from(stages)))
     draft = Draft(draw(st.booleans()), draw(st.sampled_from([(), picks])))
     view = View(draft, draw(st.sampled_from(Occasion)), draw(label_text), draw(st.booleans()))

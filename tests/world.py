@@ -1,6 +1,7 @@
 """The real bot between the stand-ins, with a clock that a test can move."""
 
 import asyncio
+import socket
 import time
 from contextlib import AsyncExitStack, suppress
 from unittest.mock import patch
@@ -14,7 +15,10 @@ from halo_bot.relay.intake import SWEEP_EVERY
 from halo_bot.relay.pairing import new_code
 from halo_bot.sandbox.lagrange import approval
 from halo_bot.settings import load_settings
-from halo_bot.store import chats, health, questions
+from halo_bot.store import chats, health, keys, questions
+from halo_bot.web.api import serve_api
+from halo_bot.web.local import announced
+from halo_bot.web.server import bind
 
 
 class JumpingClock(Clock):
@@ -66,14 +70,24 @@ class World:
         for side in sides:
             self.environment |= side.environment
         self.run = lagrange.start_run("Someone else's run", starter="bob")
-        self.app = None
+        self.app = self.url = None
         self._stack = AsyncExitStack()
 
     async def start(self, *, wait=True):
         settings = load_settings(self.environment)
         self.app = await self._stack.enter_async_context(open_app(settings, self.clock))
         await self.db(health.save, {})
-        running = asyncio.create_task(self.app.run())
+        self._run_until_stop(self.app.run())
+        if self.url:
+            await self._serve()
+        if wait:
+            parts = [f"Lagrange {part}" for part in ("login of me", "events for me", "runs of me")]
+            parts = parts if "LAGRANGE_KEY" in self.environment else []
+            for part in (*parts, *(side.title for side in self.sides)):
+                await self.well(part)
+
+    def _run_until_stop(self, work):
+        running = asyncio.create_task(work)
 
         async def cancel():
             running.cancel()
@@ -81,10 +95,22 @@ class World:
                 await running
 
         self._stack.push_async_callback(cancel)
-        if wait:
-            parts = [f"Lagrange {part}" for part in ("login of me", "events for me", "runs of me")]
-            for part in (*parts, *(side.title for side in self.sides)):
-                await self.well(part)
+
+    async def serve(self):
+        """From now on the bot also serves HTTP at `url`, across restarts, as `halo serve` does."""
+        self._port = socket.socket()  # bound for good, so that no other test is given it meanwhile
+        self._port.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._port.bind(("127.0.0.1", 0))
+        self.url = f"http://127.0.0.1:{self._port.getsockname()[1]}"
+        await self._serve()
+
+    async def _serve(self):
+        listener = self._stack.enter_context(bind(*self._port.getsockname()))
+        await self._stack.enter_async_context(announced(self.app, listener))
+        self._run_until_stop(serve_api(self.app, listener))
+
+    async def agent_key(self, name="ci", *, allow_rules=False):
+        return await self.app.database.run(keys.create, name, allow_rules=allow_rules)
 
     async def stop(self):
         await self._stack.aclose()

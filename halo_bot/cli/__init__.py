@@ -10,8 +10,8 @@ def main() -> None:
     # Importing makes many objects and little garbage, so frequent collection only slows the start.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
-    from halo_bot.cli.arguments import cli
-    from halo_bot.cli.terminal import program
+    from halo_bot.cli.agent_arguments import cli
+    from halo_bot.environment import program
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -1,4 +1,4 @@
-"""Every command and flag. The work is in each command's own module."""
+"""The commands and flags that set up and run the bot. The work is in each command's own module."""
 
 import os
 import signal
@@ -147,19 +147,24 @@ def version() -> None:
     print(f"halo-bot {__version__}")
 
 
-keys = typer.Typer(
-    help="Keys for the bot's HTTP routes.", no_args_is_help=True, rich_markup_mode=None
-)
+keys = typer.Typer(help="Agents' keys.", no_args_is_help=True, rich_markup_mode=None)
 cli.add_typer(keys, name="keys")
 
 
 @keys.command("create")
-def create_key(context: typer.Context, name: str, env_file: EnvFile = None) -> None:
+def create_key(
+    context: typer.Context,
+    name: str,
+    allow_rules: Annotated[
+        bool, Option("--allow-rules", help="Its sessions' rules may approve.")
+    ] = False,
+    env_file: EnvFile = None,
+) -> None:
     """Make a key, and print it once."""
     from halo_bot.cli.keys import create
     from halo_bot.cli.running import run_with_app
 
-    run_with_app(env_file or context.obj, lambda app: create(app, name))
+    run_with_app(env_file or context.obj, lambda app: create(app, name, allow_rules=allow_rules))
 
 
 @keys.command("list")

@@ -8,11 +8,12 @@ from halo_bot.app import App
 from halo_bot.cli.assisting import assisted, until
 from halo_bot.cli.pair import pair, pair_command, send_test
 from halo_bot.cli.report import connection_lines, connections_report
-from halo_bot.cli.terminal import confirm, interactive, note, program
+from halo_bot.cli.terminal import confirm, interactive, note
 from halo_bot.core.channel import Setup
 from halo_bot.core.chat import Chat, Level
 from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import ME
+from halo_bot.environment import program
 from halo_bot.relay import errands, leader, pairing
 from halo_bot.settings import NETWORKS, TELEGRAM
 from halo_bot.store import chats

@@ -9,12 +9,12 @@ from pathlib import Path
 from halo_bot.app import App, SameBot, open_lagrange, rival_bot_warnings
 from halo_bot.cli.assisting import assisted, problem_of, until
 from halo_bot.cli.pair import pair_command, send_test
-from halo_bot.cli.terminal import program
 from halo_bot.connections import Connections
 from halo_bot.core.channel import ChannelError, Setup
 from halo_bot.core.errors import HaloError
 from halo_bot.core.source import SourceError
 from halo_bot.core.text import safe
+from halo_bot.environment import program
 from halo_bot.lagrange.login import Login
 from halo_bot.relay.leader import someone_leads
 from halo_bot.settings import NETWORKS
@@ -40,7 +40,7 @@ async def doctor(app: App) -> None:
     else:
         findings.append(Finding(WARN, "Bot", f"It is not running. Start it: {program()} serve"))
     if not connections.logins:
-        findings.append(Finding(WARN, "Lagrange", f"None. Add one: {program()} init --server URL"))
+        findings.append(Finding(OK, "Lagrange", f"None. To add one: {program()} init --server URL"))
     if not connections.credentials:
         findings.append(Finding(FAIL, "Chats", f"None. Pair one: {program()} connections --pair"))
 

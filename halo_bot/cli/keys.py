@@ -4,9 +4,10 @@ import re
 
 from halo_bot.app import App
 from halo_bot.cli.report import timestamp
-from halo_bot.cli.terminal import note, program
+from halo_bot.cli.terminal import note
 from halo_bot.core.errors import HaloError
 from halo_bot.core.urls import unquoted
+from halo_bot.environment import program
 from halo_bot.store import keys
 
 
@@ -17,15 +18,15 @@ def _name(typed: str) -> str:
     return name
 
 
-async def create(app: App, name: str) -> None:
-    print(await app.database.run(keys.create, _name(name)))
+async def create(app: App, name: str, *, allow_rules: bool) -> None:
+    print(await app.database.run(keys.create, _name(name), allow_rules=allow_rules))
     note(f"The key is shown only this once. Database: {app.database.name}")
 
 
 async def show(app: App) -> None:
     valid = await app.database.run(keys.valid)
     for key in valid:
-        print(f"{key.name}\t{timestamp(key.created_at)}")
+        print(f"{key.name}\t{timestamp(key.created_at)}" + "\tallow-rules" * key.allow_rules)
     if not valid:
         note(f"There are no keys. Make one: {program()} keys create NAME")
 

@@ -7,14 +7,14 @@ from functools import partial
 from halo_bot.app import App, SameBot, rival_bot_warnings
 from halo_bot.cli.assisting import assisted, has_started, problem_of, until
 from halo_bot.cli.qr import qr_text
-from halo_bot.cli.running import OutOfTime
-from halo_bot.cli.terminal import interactive, note, program, read_hidden, warn
+from halo_bot.cli.terminal import interactive, note, read_hidden, warn
 from halo_bot.connections import credentials_of
 from halo_bot.core import replies
 from halo_bot.core.channel import ChannelError, Fault, Invitation, Setup
 from halo_bot.core.chat import CODE_LIFE, Chat, code_hash
 from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import ME
+from halo_bot.environment import program
 from halo_bot.relay.courier import delivery_part
 from halo_bot.relay.pairing import new_code
 from halo_bot.store import chats, outbox
@@ -105,7 +105,7 @@ async def _wait(app: App, setup: Setup, hashed: str, show: Callable[[str], None]
     deadline, told = app.clock.steady() + CODE_LIFE, ""
     while not (chat := await until(app, paired, PATIENCE)):
         if app.clock.steady() > deadline:
-            raise OutOfTime(f"The code has expired. Get another: {pair_command(setup)}")
+            raise HaloError(f"The code has expired. Get another: {pair_command(setup)}", "timeout")
         problem = await app.database.run(problem_of, setup.title, setup.title)
         if problem and problem != told:
             warn(problem)

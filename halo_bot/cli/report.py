@@ -6,9 +6,9 @@ from typing import Any
 
 from halo_bot.app import App
 from halo_bot.cli.pair import pair_command
-from halo_bot.cli.terminal import program
 from halo_bot.core.channel import Setup
 from halo_bot.core.ids import ME
+from halo_bot.environment import program
 from halo_bot.settings import NETWORKS
 from halo_bot.store import chats
 

@@ -1,42 +1,21 @@
-"""Runs a command's coroutine, and turns however it ends into a sentence and an exit code."""
+"""Runs the commands that work on the bot's own database."""
 
 import asyncio
-import logging
 import os
 import signal
-import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from halo_bot import logs
 from halo_bot.app import App, open_app
-from halo_bot.cli.terminal import EXIT_ERROR, EXIT_OTHER_END, EXIT_TIMEOUT, note
-from halo_bot.core.errors import HaloError
+from halo_bot.cli.exits import explained
 from halo_bot.settings import load_settings
-
-log = logging.getLogger(__name__)
-
-
-class OutOfTime(HaloError):
-    pass
 
 
 def run(command: Coroutine[Any, Any, None]) -> None:
-    try:
+    with explained():
         asyncio.run(command)
-    except (KeyboardInterrupt, EOFError):
-        _fail("Stopped.", EXIT_OTHER_END)
-    except HaloError as error:
-        _fail(str(error), EXIT_TIMEOUT if isinstance(error, OutOfTime) else EXIT_ERROR)
-    except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        _fail(f"{where}{error.strerror or error}. Check HALO_HOME and its permissions.", EXIT_ERROR)
-    except Exception as error:
-        log.debug("The command failed", exc_info=error)
-        _fail(
-            f"Unexpected {error!r}. Run again with HALO_LOG_LEVEL=debug, and report it.", EXIT_ERROR
-        )
 
 
 def run_with_app(
@@ -49,11 +28,6 @@ def run_with_app(
             await command(app)
 
     run(with_app())
-
-
-def _fail(words: str, code: int) -> NoReturn:
-    note(logs.redact(words))
-    sys.exit(code)
 
 
 def stop_signal() -> asyncio.Event:

@@ -3,24 +3,27 @@
 import asyncio
 import logging
 import os
+import socket
 import threading
 from collections.abc import Coroutine
-from contextlib import ExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, suppress
 from typing import Any
 
 from halo_bot import __version__, logs
 from halo_bot.app import App, rival_bot_warnings
 from halo_bot.cli.pair import pair, pair_command
 from halo_bot.cli.running import stop_signal
-from halo_bot.cli.terminal import interactive, note, program
+from halo_bot.cli.terminal import interactive, note
 from halo_bot.connections import Connections
 from halo_bot.core.channel import ChannelError, Setup
 from halo_bot.core.chat import Chat
+from halo_bot.environment import program
 from halo_bot.relay.clock import backoff
 from halo_bot.relay.supervisor import race
 from halo_bot.settings import NETWORKS, TELEGRAM
 from halo_bot.store import chats
 from halo_bot.store.database import DatabaseError
+from halo_bot.web.local import announced
 
 log = logging.getLogger(__name__)
 # A slow network must not keep the bot from starting, nor a hung database from stopping.
@@ -45,11 +48,11 @@ async def serve(
                 await pair(app, _first_network(await app.connections()))
 
         logs.start_logging(app.settings.log_level)
-        work: list[Coroutine[Any, Any, None]] = [_until_stopped(stop_signal()), _run(app)]
+        work: list[Coroutine[Any, Any, None]] = [_until_stopped(stop_signal()), _run(app, listener)]
         log.info("halo-bot %s, with the database %s", __version__, app.database.name)
         if listener:
             log.info("Listening on http://%s:%s", host, listener.getsockname()[1])
-            work.append(server.serve_http(api.build_api(app), listener))
+            work.append(api.serve_api(app, listener))
         await race(*work)
     log.info("Stopped")
 
@@ -62,14 +65,22 @@ async def _until_stopped(stop: asyncio.Event) -> None:
     deadline.start()
 
 
-async def _run(app: App) -> None:
+async def _run(app: App, listener: socket.socket | None) -> None:
     connections, paired = await _once_the_database_is_up(app)
+    async with AsyncExitStack() as stack:
+        if listener and not app.settings.on_heroku:  # where no agent shares the disk
+            await stack.enter_async_context(announced(app, listener))
+        await _check(app, connections, paired)
+        await app.run()
+
+
+async def _check(app: App, connections: Connections, paired: list[Chat]) -> None:
     if not paired:
         log.warning("No chat is paired. Pair one: %s", pair_command(_first_network(connections)))
     for network in {chat.network for chat in paired} - set(connections.credentials):
         log.warning("A %s chat is paired, but has no token here", NETWORKS[network].title)
     if not connections.logins:
-        log.warning("No Lagrange is connected. Add one: %s init --server URL", program())
+        log.info("No Lagrange is followed. To add one: %s init --server URL", program())
     for login in connections.logins.values():
         log.info("Following %s", login.server)
 
@@ -81,7 +92,6 @@ async def _run(app: App) -> None:
             ):
                 for warning in await rival_bot_warnings(channel, connections.logins.values()):
                     log.warning("%s", warning)
-    await app.run()
 
 
 async def _once_the_database_is_up(app: App) -> tuple[Connections, list[Chat]]:

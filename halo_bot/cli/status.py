@@ -5,9 +5,9 @@ import json
 from halo_bot import __version__
 from halo_bot.app import App
 from halo_bot.cli.report import Json, connection_lines, connections_report, timestamp
-from halo_bot.cli.terminal import program
 from halo_bot.core.ids import ME
 from halo_bot.core.text import safe_line
+from halo_bot.environment import program
 from halo_bot.relay.leader import someone_leads
 from halo_bot.settings import NETWORKS
 from halo_bot.store import chats, health, questions

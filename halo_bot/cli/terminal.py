@@ -4,19 +4,9 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-EXIT_ERROR = 1
-EXIT_OTHER_END = 3
-EXIT_TIMEOUT = 4
 # How long after a line of a paste its next line may come.
 PASTE_GAP = 0.15
-
-
-def program() -> str:
-    """The name that was typed, for hints to repeat."""
-    name = Path(sys.argv[0]).stem
-    return "python -m halo_bot" if name == "__main__" else name
 
 
 def note(*lines: str) -> None:

@@ -5,7 +5,7 @@ from halo_bot.core.card import Button, Rows, Tone
 from halo_bot.core.press import Draft
 from halo_bot.core.question import Field, Picks
 
-SEND = "Send answers"
+SEND, DECLINE = "Send answers", "Decline"
 TICK = "✓"
 # About what a narrow phone shows of a full-width button before it cuts the rest.
 LABEL_ROOM = 32
@@ -23,7 +23,7 @@ def written_out(fields: tuple[Field, ...]) -> str:
     return "\n\n".join(sections)
 
 
-def buttons(fields: tuple[Field, ...], draft: Draft) -> Rows:
+def buttons(fields: tuple[Field, ...], draft: Draft, *, declinable: bool = False) -> Rows:
     """Each field starts a new row, and short options share one."""
     rows: list[tuple[Button, ...]] = []
     for index, labels in enumerate(_labels(fields)):
@@ -37,7 +37,8 @@ def buttons(fields: tuple[Field, ...], draft: Draft) -> Rows:
         )
         fits = len(row) * (max(map(text.units, labels)) + len(TICK) + 1) <= LABEL_ROOM
         rows.extend([row] if fits and len(row) <= 4 else [(button,) for button in row])
-    return (*rows, (Button(SEND, press.SUBMIT, Tone.YES),))
+    decline = [Button(DECLINE, press.REJECT, Tone.NO)] if declinable else []
+    return (*rows, (Button(SEND, press.SUBMIT, Tone.YES), *decline))
 
 
 def picked_labels(fields: tuple[Field, ...], picks: Picks) -> str:
@@ -51,8 +52,8 @@ def _labels(fields: tuple[Field, ...]) -> list[list[str]]:
     """Bare labels, unless one would be cut or could be mistaken: then all carry their number."""
     bare = [[option.label for option in field.options] for field in fields]
     every = [label for labels in bare for label in labels]
-    distinct = {" ".join(label.casefold().split()) for label in [*every, SEND]}
-    if len(distinct) == len(every) + 1 and all(map(_fits_a_button, every)):
+    distinct = {" ".join(label.casefold().split()) for label in [*every, SEND, DECLINE]}
+    if len(distinct) == len(every) + 2 and all(map(_fits_a_button, every)):
         return bare
     return [
         [

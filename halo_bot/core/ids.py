@@ -18,3 +18,4 @@ Address = NewType("Address", str)
 MessageRef = NewType("MessageRef", str)
 
 ME = Person("me")
+INBOX = Origin("inbox")

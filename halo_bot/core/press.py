@@ -10,6 +10,8 @@ from halo_bot.core.question import Content, Field, Kind, Picks, Verdict
 
 APPROVE = "approve"
 CONFIRM = "confirm"
+ALLOW = "allow"
+YES = "yes"
 BACK = "back"
 REJECT = "reject"
 SUBMIT = "submit"
@@ -37,27 +39,32 @@ class Effect:
     draft: Draft
     verdict: Verdict | None = None
     refusal: str = ""  # why the press did not count, in the bot's own words
+    for_session: bool = False
 
 
 def press(content: Content, draft: Draft, action: str) -> Effect | None:
     """The effect of an action on an open question, or None if no card of it has that action."""
     if content.kind is Kind.APPROVAL:
-        return _press_approval(draft, action)
+        return _press_approval(content, draft, action)
+    if content.kind is Kind.OFFER and action in (YES, REJECT):
+        return Effect(draft, Verdict.APPROVE if action == YES else Verdict.REJECT)
+    if content.kind is Kind.FORM and content.declinable and action == REJECT:
+        return Effect(Draft(), Verdict.REJECT)
     if content.kind is Kind.FORM:
         return _press_form(content.fields, draft, action)
     return None
 
 
-def _press_approval(draft: Draft, action: str) -> Effect | None:
+def _press_approval(content: Content, draft: Draft, action: str) -> Effect | None:
     if action in (APPROVE, BACK):
         return Effect(Draft(confirming=action == APPROVE))
     if action == REJECT:
         return Effect(Draft(), Verdict.REJECT)
-    if action != CONFIRM:
+    if action != CONFIRM and not (action == ALLOW and content.grant):
         return None
     if not draft.confirming:
         return Effect(draft, refusal="Nothing was approved. Press Approve first.")
-    return Effect(Draft(), Verdict.APPROVE)
+    return Effect(Draft(), Verdict.APPROVE, for_session=action == ALLOW)
 
 
 def _press_form(fields: tuple[Field, ...], draft: Draft, action: str) -> Effect | None:

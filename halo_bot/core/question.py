@@ -12,6 +12,7 @@ MOST_OPTIONS = 60
 
 class Kind(StrEnum):
     APPROVAL = "approval"
+    OFFER = "offer"
     FORM = "form"
     NOTICE = "notice"
 
@@ -41,6 +42,11 @@ class Content:
     fields: tuple[Field, ...] = ()
     note: Line = ()  # the bot's words on what an answer does, or on why there are no buttons
     elsewhere: str = ""  # where else it can be answered, to follow "Answer it"
+    context: tuple[tuple[str, str], ...] = ()  # labels, each with a name or none
+    operation: str = ""
+    effect: str = ""
+    grant: str = ""  # an operation that the person may allow for the rest of its session
+    declinable: bool = False  # a form can be rejected
 
     @property
     def gist(self) -> str:
@@ -83,6 +89,7 @@ class Vote:
     verdict: Verdict
     at: float
     picks: Picks = ()
+    for_session: bool = False
 
 
 class Outcome(StrEnum):
@@ -93,6 +100,9 @@ class Outcome(StrEnum):
     EXPIRED = "Expired"
     FAILED = "Failed"
     REPLACED = "Replaced"
+    # Only rules end a question so, before any card is sent.
+    DENIED = "Denied"
+    PROPOSED = "Proposed"
 
 
 OUTCOME_OF = {
@@ -108,6 +118,7 @@ class Ending:
     by: str = ""
     where: str = ""
     reason: str = ""  # in the bot's own words
+    rule: str = ""
     ours: bool = False  # the answer that counted is the one decided here
 
 
@@ -152,6 +163,7 @@ class Question:
     opened_at: float
     quorum: int = 1
     progress: Progress = Progress()
+    closed_at: float | None = None
 
     @property
     def state(self) -> State:

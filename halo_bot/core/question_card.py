@@ -6,9 +6,24 @@ from enum import StrEnum
 from halo_bot.core import form, press
 from halo_bot.core.card import Button, Card, Line, Rows, Span, Tone, bold, foreign, line
 from halo_bot.core.press import Draft
-from halo_bot.core.question import OUTCOME_OF, Ending, Kind, Outcome, Question, State, Vote
+from halo_bot.core.question import (
+    OUTCOME_OF,
+    Content,
+    Ending,
+    Kind,
+    Outcome,
+    Question,
+    State,
+    Verdict,
+    Vote,
+)
 
-_TITLES = {Kind.APPROVAL: "Approval", Kind.FORM: "Question", Kind.NOTICE: "Notice"}
+_TITLES = {
+    Kind.APPROVAL: "Approval",
+    Kind.OFFER: "Offer",
+    Kind.FORM: "Question",
+    Kind.NOTICE: "Notice",
+}
 _ICONS = {
     Outcome.APPROVED: "✅",
     Outcome.REJECTED: "⛔",
@@ -17,16 +32,20 @@ _ICONS = {
     Outcome.EXPIRED: "⌛",
     Outcome.FAILED: "⚠️",
     Outcome.REPLACED: "🔁",
+    Outcome.DENIED: "⛔",
+    Outcome.PROPOSED: "📝",
 }
 _APPROVE_OR_REJECT = (
     Button("Approve", press.APPROVE, Tone.YES),
     Button("Reject", press.REJECT, Tone.NO),
 )
-# Back takes Approve's place, so a double tap cannot land on the yes.
-_BACK_OR_CONFIRM = (
-    Button("Back", press.BACK, covers="Approve"),
-    Button("Yes, approve", press.CONFIRM, Tone.YES),
-)
+_YES_OR_NO = (Button("Yes", press.YES, Tone.YES), Button("No", press.REJECT, Tone.NO))
+# Back takes Approve's place, so a double tap cannot land on a yes. It starts both rows, since a
+# card that grows can move its buttons up as well as down.
+_BACK = Button("Back", press.BACK, covers="Approve")
+_BACK_OR_CONFIRM = (_BACK, Button("Yes, approve", press.CONFIRM, Tone.YES))
+_BACK_OR_ALLOW = (_BACK, Button("Allow for this session", press.ALLOW))
+_CONTEXT_ROOM = 260
 
 
 class Occasion(StrEnum):
@@ -55,6 +74,7 @@ def question_card(question: Question, view: View) -> Card:
         head.insert(0, line("⏰ ", bold("Reminder")))
     if view.stands_in_for:
         head.append(line("Escalated to you from ", foreign(view.stands_in_for)))
+    head += _about(content)
     body = "\n\n".join(filter(None, (content.text, form.written_out(content.fields))))
     if not body.strip():
         head.append(line("It came with no text."))
@@ -68,7 +88,24 @@ def question_card(question: Question, view: View) -> Card:
         foot.append(line(f"Answer it {content.elsewhere}."))
     elif view.draft.confirming:
         foot.append(line(bold("Approve this?"), " It cannot be taken back."))
+        if content.grant:
+            covered = foreign(content.grant, 100)
+            foot.append(
+                line("Allowing it also approves every later ", covered, " in this session.")
+            )
     return Card(tuple(head), body, tuple(filter(None, foot)), _buttons(question, view.draft))
+
+
+def _about(content: Content) -> list[Line]:
+    lines = []
+    if content.context:
+        labels = (": ".join(filter(None, label)) for label in content.context)
+        spans = [foreign(label, _CONTEXT_ROOM // len(content.context)) for label in labels]
+        lines.append(line(*(part for span in spans for part in (" · ", span)))[1:])
+    if content.operation or content.effect:
+        claims = " · ".join(filter(None, (content.operation, content.effect)))
+        lines.append(line("Declared as ", foreign(claims, 120)))
+    return lines
 
 
 def standing(question: Question) -> tuple[Line, ...]:
@@ -134,7 +171,9 @@ def _cast_by(vote: Vote) -> tuple[str | Span, ...]:
 
 
 def _the_answer(question: Question, vote: Vote) -> tuple[Line, ...]:
-    if question.content.kind is Kind.FORM:
+    if vote.for_session:
+        return (line("Also allowed for the rest of the session."),)
+    if vote.verdict is Verdict.SUBMIT:
         labels = form.picked_labels(question.content.fields, vote.picks)
         return (line("Picked: ", foreign(labels, 300)),)
     unconfirmed = question.progress.overdue or question.state in (State.DECIDED, State.SENDING)
@@ -142,10 +181,15 @@ def _the_answer(question: Question, vote: Vote) -> tuple[Line, ...]:
 
 
 def _buttons(question: Question, draft: Draft) -> Rows:
-    if question.content.kind is Kind.APPROVAL:
-        return (_BACK_OR_CONFIRM if draft.confirming else _APPROVE_OR_REJECT,)
-    if question.content.kind is Kind.FORM:
-        return form.buttons(question.content.fields, draft)
+    content = question.content
+    if content.kind is Kind.APPROVAL and draft.confirming:
+        return (_BACK_OR_CONFIRM, _BACK_OR_ALLOW) if content.grant else (_BACK_OR_CONFIRM,)
+    if content.kind is Kind.APPROVAL:
+        return (_APPROVE_OR_REJECT,)
+    if content.kind is Kind.OFFER:
+        return (_YES_OR_NO,)
+    if content.kind is Kind.FORM:
+        return form.buttons(content.fields, draft, declinable=content.declinable)
     return ()
 
 
@@ -154,6 +198,8 @@ def toast(question: Question, *, counted: bool) -> str:
     progress = question.progress
     ending = progress.ending or progress.rival
     if ending and not ending.ours:
+        if ending.outcome is Outcome.EXPIRED:
+            return "Too late: it has expired."
         return f"Too late: it was already {ending.outcome.lower()}."
     if not progress.decision:
         return "The answer did not go through." if progress.problem else "Your vote is counted."

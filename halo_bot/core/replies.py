@@ -16,7 +16,6 @@ PAIRED_TO_ANOTHER = say("This account is paired to another person, so nothing wa
 UNPAIRED = say("This chat is no longer paired. No more questions will arrive here.")
 UNMUTED = say("🔔 Unmuted. Any questions that are still open follow.")
 NOT_RELAYING = say("The bot is being set up. Nothing is relayed until halo serve runs.")
-NO_SOURCE = line("No Lagrange is connected. Run halo init where the bot runs.")
 
 
 def welcome(prefix: str) -> Card:
@@ -96,10 +95,10 @@ def waiting_lines(live: Sequence[Question], now: float, *, certain: bool) -> lis
     return list(filter(None, lines))
 
 
-def run_lines(runs: Sequence[Run], *, live_only: bool) -> list[Line]:
+def run_lines(runs: Sequence[Run], *, live_only: bool, certain: bool = True) -> list[Line]:
     shown = [run for run in runs if run.state is RunState.LIVE or not live_only]
     if not shown:
-        return [line("No live runs." if live_only else "No runs yet.")]
+        return [line("No live runs." if live_only else "No runs yet.")] if certain else []
     return [line(bold("Live runs" if live_only else "Runs")), *map(run_line, shown[:MOST_LISTED])]
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 
 from halo_bot.core.ids import Subject
+from halo_bot.core.report import words
 from halo_bot.core.source import Change, Hint, RunHint, TaskHint
 from halo_bot.lagrange.models import TERMINAL, WAITING
-from halo_bot.lagrange.runs import words
 
 
 def hints_of(event: str, handle: str, hide: Callable[[str], str]) -> Iterator[Hint]:

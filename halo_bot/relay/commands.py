@@ -12,7 +12,7 @@ from halo_bot.core.question_card import Occasion
 from halo_bot.core.source import SourceError
 from halo_bot.relay.context import Context
 from halo_bot.relay.intake import Intake
-from halo_bot.store import chats, copies, outbox, questions
+from halo_bot.store import chats, copies, outbox, questions, runs
 from halo_bot.store.database import Tx
 
 DEFAULT_MUTE = HOUR
@@ -61,14 +61,14 @@ class Inquiries:
             await database.run(_resend, chat, person, await self._refresh(person))
             return
         if name == "runs":
-            lines = await self._runs(person, live_only=False) or [replies.NO_SOURCE]
+            lines = await self._runs(person, live_only=False)
         else:
             lines = await self._status(person)
         await database.run(outbox.add, chat.id, Card(tuple(lines)))
 
     async def _status(self, person: Person) -> list[Line]:
         database = self._context.database
-        doubts, runs = await asyncio.gather(
+        doubts, live_runs = await asyncio.gather(
             self._refresh(person), self._runs(person, live_only=True)
         )
         live = await database.run(questions.live_for, person)
@@ -81,7 +81,7 @@ class Inquiries:
         }
         sections = [
             [*doubts, *replies.waiting_lines(live, now, certain=not doubts)],
-            runs,
+            live_runs,
             replies.health_lines(problems) if problems or not doubts else [],
             [line(f"🔕 Muted for {format_duration(muted_until - now)} more.")]
             if muted_until
@@ -93,7 +93,7 @@ class Inquiries:
         """Brings the person's questions up to date, or returns why they may not be."""
         intake = self._intakes.get(person)
         if intake is None:
-            return (replies.NO_SOURCE,)
+            return ()
         try:
             await asyncio.wait_for(intake.sweep(), PATIENCE)
         except (SourceError, TimeoutError) as error:
@@ -101,14 +101,17 @@ class Inquiries:
         return ()
 
     async def _runs(self, person: Person, *, live_only: bool) -> list[Line]:
-        intake = self._intakes.get(person)
-        if intake is None:
-            return []
-        try:
-            runs = await asyncio.wait_for(intake.source.runs(), PATIENCE)
-        except (SourceError, TimeoutError) as error:
-            return [*replies.unreachable(intake.source.title, str(error) or TOO_SLOW, "what runs")]
-        return replies.run_lines(runs, live_only=live_only)
+        known = await self._context.database.run(runs.latest, person)
+        doubts: tuple[Line, ...] = ()
+        if intake := self._intakes.get(person):
+            try:
+                known += await asyncio.wait_for(intake.source.runs(), PATIENCE)
+            except (SourceError, TimeoutError) as error:
+                doubts = replies.unreachable(
+                    intake.source.title, str(error) or TOO_SLOW, "what runs"
+                )
+        known.sort(key=lambda run: run.updated_at, reverse=True)
+        return [*doubts, *replies.run_lines(known, live_only=live_only, certain=not doubts)]
 
 
 def _resend(tx: Tx, chat: Chat, person: Person, doubts: tuple[Line, ...]) -> None:

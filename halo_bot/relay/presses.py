@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from halo_bot.core import life
 from halo_bot.core.channel import Channel, ChannelError, Press
-from halo_bot.core.ids import ME, QuestionId
+from halo_bot.core.ids import INBOX, ME, QuestionId
 from halo_bot.core.press import press as effect_of
 from halo_bot.core.question import State, Vote
 from halo_bot.core.question_card import toast
 from halo_bot.relay.context import Context
-from halo_bot.store import chats, copies, questions
+from halo_bot.store import asks, chats, copies, questions
 from halo_bot.store.bell import ChatDue, Decided, Moved, Ring
 from halo_bot.store.copies import Phase
 from halo_bot.store.database import DatabaseError, Tx
@@ -44,7 +44,7 @@ def record(tx: Tx, press: Press, via: str) -> Receipt:
         return _UNKNOWN_BUTTON
     if press.id in copy.presses:
         return Receipt()
-    question = questions.get(tx, copy.question_id)
+    question = asks.expire_if_due(tx, questions.get(tx, copy.question_id))
     effect = effect_of(question.content, copy.draft, press.action)
     if effect is None:
         return _UNKNOWN_BUTTON
@@ -57,9 +57,15 @@ def record(tx: Tx, press: Press, via: str) -> Receipt:
         return Receipt(effect.refusal, counted=not effect.refusal)
 
     name = chat.name if chat.person == ME else chat.person
-    vote = Vote(chat.person, name, via, effect.verdict, tx.now, effect.draft.picks)
-    question = questions.advance(tx, question, life.cast(question.progress, vote, question.quorum))
-    if question.state is State.OPEN:
+    vote = Vote(
+        chat.person, name, via, effect.verdict, tx.now, effect.draft.picks, effect.for_session
+    )
+    progress = life.cast(question.progress, vote, question.quorum)
+    if question.origin == INBOX and progress.decision:
+        question = asks.settle(tx, question, progress)
+    else:
+        question = questions.advance(tx, question, progress)
+    if question.state is not State.DECIDED:
         return Receipt(toast(question, counted=True), counted=True)
     held = tuple(ring for ring in tx.rings if isinstance(ring, ChatDue))
     tx.rings.clear()

@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 
 from halo_bot.core import life
-from halo_bot.core.ids import Origin, Person, Subject
+from halo_bot.core.ids import INBOX, Origin, Person, Subject
 from halo_bot.core.question import Ending, Outcome, Question, State
 from halo_bot.core.question_card import stray_answer_card
 from halo_bot.core.source import InFlight, Listing, Reading, Wait
@@ -118,5 +118,5 @@ def _recipient(look: Look, wait: Wait) -> Recipient | None:
 
 def close_unfollowed(tx: Tx, followed: set[Origin]) -> None:
     """Buttons whose answer could go nowhere must not stay."""
-    for question in questions.live_outside(tx, followed):
+    for question in questions.live_outside(tx, {INBOX, *followed}):
         questions.advance(tx, question, life.close(question.progress, _NOT_FOLLOWED))

@@ -9,7 +9,6 @@ from typing import NoReturn
 from halo_bot.core.channel import Channel
 from halo_bot.core.ids import Person
 from halo_bot.core.source import Source
-from halo_bot.relay import pruning
 from halo_bot.relay.clock import Clock
 from halo_bot.relay.commands import Inquiries
 from halo_bot.relay.context import Context
@@ -29,6 +28,7 @@ async def run_workers(
     clock: Clock,
     channels: Sequence[Channel],
     sources: Mapping[Person, Source] | None,
+    chores: Mapping[str, Callable[[Context], Awaitable[object]]],
 ) -> NoReturn:
     """Runs until cancelled. With None for `sources` it only pairs and replies."""
     relaying = sources is not None
@@ -51,8 +51,7 @@ async def run_workers(
             PUBLISHING: context.health.publish,
             "Courier": courier.run,
         }
-        if relaying:
-            workers[pruning.PART] = partial(pruning.keep_pruning, context)
+        workers |= {part: partial(chore, context) for part, chore in chores.items()}
         for channel in channels:
             workers[channel.title] = partial(channel.listen, Reception(context, channel, inquiries))
         for intake in intakes.values():

@@ -28,11 +28,18 @@ class Moved:
 
 
 @dataclass(frozen=True)
+class Timed:
+    """An ask has a deadline or a lease that may run out then."""
+
+    due: float
+
+
+@dataclass(frozen=True)
 class Anything:
     """Another process has written, or a connection was changed."""
 
 
-Ring = ChatDue | Decided | Moved | Anything
+Ring = ChatDue | Decided | Moved | Timed | Anything
 
 
 class Bell:

@@ -88,6 +88,10 @@ def count_wrong_guess(tx: Tx, chat_id: ChatId) -> None:
     _update(tx, chat_id, wrong_guesses=chats.c.wrong_guesses + 1)
 
 
+def person_exists(tx: Tx, person: Person) -> bool:
+    return tx.sql.execute(_MUTED_UNTIL, {"person": person}).first() is not None
+
+
 def muted_until(tx: Tx, person: Person) -> float | None:
     """The end of this person's mute, while it lasts."""
     until: float | None = tx.sql.scalar(_MUTED_UNTIL, {"person": person})

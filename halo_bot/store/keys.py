@@ -1,6 +1,7 @@
-"""Keys for the bot's HTTP routes. Only their hashes are stored."""
+"""Agents' keys. Only their hashes are stored."""
 
 import hashlib
+import re
 import secrets
 from dataclasses import dataclass
 
@@ -10,9 +11,11 @@ from halo_bot.core.errors import HaloError
 from halo_bot.store.database import Tx
 from halo_bot.store.tables import keys
 
-PREFIX = "halo_"
+SHAPE = re.compile(r"halo_[0-9a-f]{48}")
+# Each machine that serves has a key of this name for its own agents.
+LOCAL = "local"
 _VALID = keys.c.revoked_at.is_(None)
-_KEYS = select(keys.c.id, keys.c.name, keys.c.created_at).where(_VALID)
+_KEYS = select(keys.c.id, keys.c.name, keys.c.allow_rules, keys.c.created_at).where(_VALID)
 _BY_HASH = _KEYS.where(keys.c.hash == bindparam("hash"))
 
 
@@ -20,6 +23,7 @@ _BY_HASH = _KEYS.where(keys.c.hash == bindparam("hash"))
 class Key:
     id: int
     name: str
+    allow_rules: bool
     created_at: float
 
 
@@ -27,12 +31,21 @@ def _hash(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def create(tx: Tx, name: str) -> str:
+def create(tx: Tx, name: str, *, allow_rules: bool = False) -> str:
     """Returns the key itself, which cannot be had again."""
-    if tx.sql.execute(_KEYS.where(keys.c.name == name)).first():
-        raise HaloError(f"A key named {name} exists already. Revoke it, or choose another name.")
-    secret = PREFIX + secrets.token_hex(24)
-    tx.sql.execute(insert(keys).values(name=name, hash=_hash(secret), created_at=tx.now))
+    if name == LOCAL or tx.sql.execute(_KEYS.where(keys.c.name == name)).first():
+        raise HaloError(f"The name {name} is taken. Revoke that key, or choose another name.")
+    return _add(tx, name, allow_rules)
+
+
+def create_local(tx: Tx) -> str:
+    return _add(tx, LOCAL, allow_rules=True)
+
+
+def _add(tx: Tx, name: str, allow_rules: bool) -> str:
+    secret = f"halo_{secrets.token_hex(24)}"
+    row = {"name": name, "hash": _hash(secret), "allow_rules": allow_rules, "created_at": tx.now}
+    tx.sql.execute(insert(keys).values(row))
     return secret
 
 

@@ -53,15 +53,23 @@ def save_failure(
     tx.sql.execute(_update(person, origin).values(failing_since=since, failure_told=told))
 
 
-def tell_once(tx: Tx, person: Person, what: tuple[str, ...], card: Card | None) -> None:
-    """Queues the card unless `what` was told before. With no card, it only counts as told."""
+def tell_once(
+    tx: Tx, person: Person, what: tuple[str, ...], card: Card | None, key_id: int | None = None
+) -> int:
+    """Queues the card unless `what` was told before. With no card, it only counts as told.
+
+    Returns the number of chats that will get it.
+    """
     key = hashlib.sha256(json.dumps(what).encode()).hexdigest()
     this = news.c.person == person, news.c.key == key
     if (told_at := tx.sql.scalar(select(news.c.at).where(*this))) is not None:
         if told_at < tx.now - DAY:  # while its source still shows it, pruning must not forget it
             tx.sql.execute(update(news).where(*this).values(at=tx.now))
-        return
+        return 0
     tx.sql.execute(insert(news).values(person=person, key=key, at=tx.now))
-    for chat in chats.of_person(tx, person):
-        if card and chat.level is Level.MILESTONES:
-            outbox.add(tx, chat.id, card, Due.NEWS)
+    if card is None:
+        return 0
+    takers = [chat for chat in chats.of_person(tx, person) if chat.level is Level.MILESTONES]
+    for chat in takers:
+        outbox.add(tx, chat.id, card, Due.NEWS, key_id)
+    return len(takers)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from halo_bot.core.card import Card
 from halo_bot.core.ids import ChatId
@@ -38,10 +38,17 @@ _FIRST = (
 )
 
 
-def add(tx: Tx, chat_id: ChatId, card: Card, due: Due = Due.FEEDBACK) -> int:
+def add(
+    tx: Tx, chat_id: ChatId, card: Card, due: Due = Due.FEEDBACK, key_id: int | None = None
+) -> int:
     tx.ring(ChatDue(chat_id))
     new = insert(outbox).values(
-        chat_id=chat_id, card=_CARD.dump(card), due=due, pages_sent=0, created_at=tx.now
+        chat_id=chat_id,
+        card=_CARD.dump(card),
+        due=due,
+        pages_sent=0,
+        created_at=tx.now,
+        key_id=key_id,
     )
     letter_id: int = tx.sql.execute(new.returning(outbox.c.id)).scalar_one()
     return letter_id
@@ -50,6 +57,10 @@ def add(tx: Tx, chat_id: ChatId, card: Card, due: Due = Due.FEEDBACK) -> int:
 def first(tx: Tx, chat_id: ChatId) -> Letter | None:
     row = tx.sql.execute(_FIRST, {"chat_id": chat_id}).first()
     return Letter(row.id, _CARD.load(row.card), Due(row.due), row.pages_sent) if row else None
+
+
+def count_from(tx: Tx, key_id: int) -> int:
+    return tx.sql.execute(select(func.count()).where(outbox.c.key_id == key_id)).scalar_one()
 
 
 def page_sent(tx: Tx, letter: Letter) -> None:

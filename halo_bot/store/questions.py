@@ -40,6 +40,7 @@ def _question(row: Row[Any]) -> Question:
         opened_at=row.opened_at,
         quorum=row.quorum,
         progress=_PROGRESS.load(row.progress),
+        closed_at=row.closed_at,
     )
 
 
@@ -155,17 +156,18 @@ def advance(tx: Tx, question: Question, progress: Progress) -> Question:
     """
     if progress == question.progress:
         return question
+    closed_at = tx.now if progress.state is State.CLOSED else None
     values = {
         "state": progress.state,
         "progress": _PROGRESS.dump(progress),
-        "closed_at": tx.now if progress.state is State.CLOSED else None,
+        "closed_at": closed_at,
     }
     if not tx.sql.execute(
         _ADVANCE, {"the_id": question.id, "was": question.state, **values}
     ).rowcount:
         return get(tx, question.id)
 
-    moved = replace(question, progress=progress)
+    moved = replace(question, progress=progress, closed_at=closed_at)
     if standing(moved) != standing(question):
         copies.outdate(tx, question.id)
         tx.ring(Moved(question.id))

@@ -15,6 +15,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
     text,
 )
 
@@ -40,6 +41,7 @@ keys = Table(
     Column("id", Integer, primary_key=True),
     Column("name", Text, nullable=False),
     Column("hash", Text, nullable=False),
+    Column("allow_rules", Boolean, nullable=False, server_default=false()),
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
     UniqueConstraint("hash", name="halo_keys_hash"),
@@ -149,6 +151,7 @@ outbox = Table(
     Column("pages_sent", Integer, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("card", Text, nullable=False),
+    Column("key_id", Integer),  # of the agent that sent it, if one did
     Index("halo_outbox_due", "chat_id", "due", "id"),
     sqlite_autoincrement=True,
 )
@@ -179,4 +182,46 @@ health = Table(
     Column("part", Text, primary_key=True),
     Column("problem", Text, nullable=False),
     Column("since", Double, nullable=False),
+)
+
+sessions = Table(
+    "halo_sessions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("key_id", Integer, ForeignKey("halo_keys.id"), nullable=False),
+    Column("label", Text, nullable=False),
+    Column("rules", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+grants = Table(
+    "halo_grants",
+    metadata,
+    Column("session_id", Text, ForeignKey("halo_sessions.id"), primary_key=True),
+    Column("operation", Text, primary_key=True),
+)
+
+asks = Table(
+    "halo_asks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("question_id", Integer, ForeignKey("halo_questions.id"), nullable=False),
+    Column("key_id", Integer, ForeignKey("halo_keys.id"), nullable=False),
+    Column("idempotency", Text),
+    Column("digest", Text, nullable=False),
+    Column("session_id", Text, ForeignKey("halo_sessions.id")),
+    Column("expires_at", Double),
+    Column("lease", Double),
+    Column("read_at", Double, nullable=False),
+    UniqueConstraint("question_id", name="halo_asks_question"),
+    UniqueConstraint("key_id", "idempotency", name="halo_asks_idempotency"),
+)
+
+runs = Table(
+    "halo_runs",
+    metadata,
+    Column("person", Text, ForeignKey("halo_people.name"), primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("updated_at", Double, nullable=False),
+    Column("run", Text, nullable=False),
 )

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from sqlalchemy import delete, func, select
 
+from halo_bot.core.ids import INBOX
 from halo_bot.core.question import State
 from halo_bot.store.database import Tx
 from halo_bot.store.outbox import Due
-from halo_bot.store.tables import codes, copies, news, outbox, questions
+from halo_bot.store.tables import codes, copies, news, outbox, questions, runs
 
 # Keeps a transaction short enough that no press waits noticeably behind it.
 PRUNE_BATCH = 500
@@ -38,6 +39,11 @@ def prune(tx: Tx, before: float) -> bool:
     tx.sql.execute(
         delete(outbox).where(outbox.c.due == int(Due.NEWS), outbox.c.created_at < before)
     )
+    tx.sql.execute(delete(runs).where(runs.c.updated_at < before))
     tx.sql.execute(delete(codes).where(codes.c.expires_at < before))
-    old = select(questions.c.id).where(questions.c.closed_at < before).limit(PRUNE_BATCH)
+    old = (
+        select(questions.c.id)
+        .where(questions.c.closed_at < before, questions.c.origin != INBOX)
+        .limit(PRUNE_BATCH)
+    )
     return tx.sql.execute(delete(questions).where(questions.c.id.in_(old))).rowcount == PRUNE_BATCH

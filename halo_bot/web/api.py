@@ -1,35 +1,69 @@
-"""The HTTP API: its routes put together, and the one shape of its errors."""
+"""The HTTP API: its routes and doors put together, and the one shape of its errors."""
+
+import socket
+from typing import Any
 
 from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
+from starlette.routing import Route
 
 from halo_bot import __version__
 from halo_bot.app import App
-from halo_bot.store.database import DatabaseError
+from halo_bot.core.errors import HaloError
+from halo_bot.inbox import http
+from halo_bot.inbox.models import invalid
+from halo_bot.inbox.service import Inbox
+from halo_bot.relay.supervisor import race
 from halo_bot.web import monitoring
+from halo_bot.web.doors import LazyDoor
+from halo_bot.web.gate import Gate, error_response
+from halo_bot.web.server import serve_http
 
-_CODES = {401: "unauthorized", 404: "not_found", 405: "method_not_allowed"}
+# A door gets these paths whole, and whatever the method.
+DOORS = {"halo_bot.inbox.a2a": ["/a/{rest:path}"], "halo_bot.inbox.mcp": ["/mcp", "/mcp/"]}
+_CODES = {400: "invalid", 404: "not_found", 405: "method_not_allowed"}
 
 
-def build_api(app: App) -> FastAPI:
-    api = FastAPI(title="halo-bot", version=__version__, docs_url=None, redoc_url=None)
+async def serve_api(app: App, listener: socket.socket) -> None:
+    """Serves until cancelled."""
+    inbox = app.inbox()
+    api = _build(app, inbox)
+    doors = [LazyDoor(module, inbox) for module in DOORS]
+    for door, paths in zip(doors, DOORS.values(), strict=True):
+        for path in paths:
+            api.router.routes.append(Route(path, door))
+    await race(serve_http(api, listener), inbox.run(), *(door.run() for door in doors))
+
+
+def _build(app: App, inbox: Inbox) -> FastAPI:
+    api = FastAPI(title="halo-bot", version=__version__)
     api.include_router(monitoring.routes(app))
+    api.include_router(http.routes(inbox))
+    api.add_middleware(Gate, inbox=inbox)
+    describe = api.openapi
+
+    def with_keys() -> dict[str, Any]:
+        schema: dict[str, Any] = describe() | {"security": [{"key": []}]}
+        schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        return schema
+
+    api.openapi = with_keys  # type: ignore[method-assign]
+
+    @api.exception_handler(HaloError)
+    async def on_refusal(_: Request, error: HaloError) -> JSONResponse:
+        return error_response(error)
+
+    @api.exception_handler(RequestValidationError)
+    async def on_invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        return error_response(invalid(error.errors()))
 
     @api.exception_handler(HTTPException)
-    async def on_refusal(_: Request, error: HTTPException) -> JSONResponse:
-        response = _error(error.status_code, _CODES.get(error.status_code, "error"), error.detail)
-        response.headers.update(error.headers or {})
-        return response
-
-    @api.exception_handler(DatabaseError)
-    async def on_outage(_: Request, __: DatabaseError) -> JSONResponse:
-        return _error(503, "unavailable", "The database cannot be reached.", retryable=True)
+    async def on_other(_: Request, error: HTTPException) -> JSONResponse:
+        status = 422 if error.status_code == 400 else error.status_code
+        return error_response(
+            HaloError(error.detail, _CODES.get(error.status_code, "error")), status
+        )
 
     return api
-
-
-def _error(status: int, code: str, message: str, *, retryable: bool = False) -> JSONResponse:
-    return JSONResponse(
-        {"error": {"code": code, "message": message, "retryable": retryable}}, status
-    )

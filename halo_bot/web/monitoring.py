@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily
@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 from halo_bot.app import App
 from halo_bot.relay import metrics
 from halo_bot.relay.leader import someone_leads
-from halo_bot.store import health, keys, upkeep
+from halo_bot.store import health, upkeep
 from halo_bot.store.database import DatabaseError
 
 READY_PATIENCE = 3.0
@@ -44,12 +44,8 @@ def routes(app: App) -> APIRouter:
         return JSONResponse({"status": "failing", "failing": failing, "error": error}, 503)
 
     @router.get("/metrics", response_class=Response)
-    async def scrape(request: Request) -> Response:
+    async def scrape() -> Response:
         """For Prometheus. It needs a key."""
-        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not await app.database.run(keys.find, secret.strip()):
-            words = "Send Authorization: Bearer KEY, with a key from `halo keys create NAME`."
-            raise HTTPException(401, words, {"WWW-Authenticate": "Bearer"})
         gauges = _Gauges(await app.database.run(upkeep.load), len(await _failing_parts(app)))
         text = generate_latest(gauges) + generate_latest(metrics.REGISTRY)
         return Response(text, media_type=CONTENT_TYPE_LATEST)

@@ -31,7 +31,12 @@ class _Server(uvicorn.Server):
 async def serve_http(api: FastAPI, listener: socket.socket) -> None:
     """Serves until cancelled, and then lets the requests in hand finish."""
     config = uvicorn.Config(
-        api, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=2
+        api,
+        ws="none",
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        timeout_graceful_shutdown=2,
     )
     server = _Server(config)
     serving = asyncio.create_task(server.serve([listener]))

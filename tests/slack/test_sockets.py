@@ -6,7 +6,7 @@ import logging
 import pytest
 
 from halo_bot.sandbox.lagrange import approval
-from halo_bot.sandbox.server import Drop, Gate, LoseReply, Status
+from halo_bot.sandbox.server import Drop, Gate, Html, LoseReply, Status
 from halo_bot.store.database import DatabaseError
 from tests.world import data_of
 
@@ -201,6 +201,12 @@ async def test_a_file_that_fails_gives_no_buttons_and_holds_up_no_other(
     await world.phone.sees("could not be shown here")
     _, card = await world.ask("Next?")
     assert [message for message in world.phone.received if message.rows] == [card]
+
+
+async def test_an_upload_whose_bytes_were_lost_is_made_again(world, slack):
+    slack.fail("upload", Html())
+    await world.ask("x" * 20_000)
+    assert world.phone.received[-2].file.content == b"x" * 20_000
 
 
 async def test_an_approval_can_be_finished_where_no_edit_is_allowed(world, slack):

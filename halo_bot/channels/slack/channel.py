@@ -115,7 +115,7 @@ class SlackChannel:
             )
         return MessageRef(posted["ts"])
 
-    async def _upload(self, channel: str, file: File, comment: str) -> MessageRef:
+    async def _upload(self, channel: str, file: File, comment: str, tries: int = 4) -> MessageRef:
         try:
             with translated():
                 uploaded = await self._client.files_upload_v2(
@@ -124,6 +124,8 @@ class SlackChannel:
         except ChannelError as error:
             if error.fault is not Fault.BLOCKED:
                 raise
+            if "file_not_found" in str(error) and tries > 1:  # its bytes were lost on the way
+                return await self._upload(channel, file, comment, tries - 1)
             # With a good token, the workspace refuses files, which must not hold up other cards.
             await self._workspace.identity(afresh=True)
             raise ChannelError(Fault.REFUSED, str(error)) from None

@@ -1,0 +1,118 @@
+"""The commands and flags that agents use. The work is in each command's own module."""
+
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+from typer.core import TyperCommand
+
+from halo_bot.cli.arguments import EnvFile, Json, cli
+
+__all__ = ["cli"]
+
+Text = Annotated[str, Argument(metavar="TEXT", help="What to show. - reads stdin.")]
+To = Annotated[list[str] | None, Option(metavar="NAME", help="Whom to tell; me by default.")]
+
+
+class _WithCommand(TyperCommand):
+    """Only what follows `--` is a command, so that a text without quotes cannot become one."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        at = args.index("--") if "--" in args else len(args)
+        ctx.meta["command"] = args[at + 1 :] if "--" in args else None
+        return super().parse_args(ctx, args[:at])
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
+
+
+def seconds_in(typed: str, flag: str) -> float:
+    from halo_bot.core.durations import parse_duration
+
+    seconds = float(typed) if typed.strip().isdecimal() else parse_duration(typed)
+    if seconds is None:
+        raise typer.BadParameter(
+            f"{typed!r} is no length of time like 90s, 30m or 2h.", param_hint=flag
+        )
+    return seconds
+
+
+@cli.command(cls=_WithCommand)
+def ask(
+    context: typer.Context,
+    text: Text,
+    option: Annotated[
+        list[str] | None, Option(metavar="LABEL", help="Makes it a form; give 2 to 5.")
+    ] = None,
+    multi: Annotated[bool, Option("--multi", help="Several options may be picked.")] = False,
+    timeout: Annotated[str | None, Option(metavar="30m", help="By default there is none.")] = None,
+    to: To = None,
+    quorum: Annotated[int | None, Option(metavar="N", min=1, help="How many must approve.")] = None,
+    requested_by: Annotated[str | None, Option(metavar="NAME", help="Who may not approve.")] = None,
+    as_json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Ask, and wait. With -- COMMAND, run exactly that once approved."""
+    from halo_bot.cli.ask import ask
+
+    command = context.meta["command"]
+    limit = None if timeout is None else seconds_in(timeout, "--timeout")
+    for wrong, why in (
+        (command == [], "Nothing follows --."),
+        (option and (command or quorum), "A form is no gate: --option takes no command or quorum."),
+        (option and not 2 <= len(option) <= 5, "Give --option 2 to 5 times."),
+        (multi and not option, "--multi needs --option."),
+        (limit == 0, "--timeout must be more than 0."),
+    ):
+        if wrong:
+            context.fail(why)
+    extras = {"expires_in": limit, "to": to, "quorum": quorum, "requested_by": requested_by}
+    ask(
+        text,
+        option or [],
+        command or [],
+        extras,
+        multi=multi,
+        as_json=as_json,
+        env_file=env_file or context.obj,
+    )
+
+
+@cli.command()
+def notify(context: typer.Context, text: Text, to: To = None, env_file: EnvFile = None) -> None:
+    """Send news."""
+    from halo_bot.cli.ask import notify
+
+    notify(text, to, env_file or context.obj)
+
+
+@cli.command()
+def mcp(context: typer.Context, env_file: EnvFile = None) -> None:
+    """Serve the MCP tools on stdio."""
+    from halo_bot.cli.mcp import serve_stdio
+
+    serve_stdio(env_file or context.obj)
+
+
+hook = typer.Typer(help="Hooks for coding agents.", no_args_is_help=True, rich_markup_mode=None)
+cli.add_typer(hook, name="hook")
+
+
+@hook.command("claude-code")
+def claude_code(
+    context: typer.Context,
+    after: Annotated[
+        str, Option(metavar="DELAY", help="Wait this long before asking the phone.")
+    ] = "0",
+    install: Annotated[bool, Option("--install", help="Add it to Claude Code's settings.")] = False,
+    uninstall: Annotated[bool, Option("--uninstall", help="Take it out again.")] = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Put Claude Code's permission requests, plans and questions on your phone."""
+    from halo_bot.cli.claude_code import main
+
+    if install and uninstall:
+        context.fail("--install and --uninstall cannot go together.")
+    main(
+        seconds_in(after, "--after"), env_file or context.obj, install=install, uninstall=uninstall
+    )

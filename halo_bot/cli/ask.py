@@ -1,0 +1,116 @@
+"""`halo ask` and `halo notify`"""
+
+import json
+import os
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+from halo_bot.cli import exits
+from halo_bot.cli.terminal import interactive, note
+from halo_bot.client.conversation import Json, ask_and_wait, persist, posting
+from halo_bot.client.drivers import Driver
+from halo_bot.client.finding import find_door
+from halo_bot.core.errors import HaloError
+from halo_bot.environment import decode
+
+
+def notify(text: str, to: list[str] | None, env_file: Path | None) -> None:
+    with exits.explained(), closing(Driver(partial(find_door, env_file=env_file))) as driver:
+        told = driver.run(persist(posting("/v1/news", {"text": _text(text), "to": to})))
+        if not told["queued"]:
+            note("Nothing was sent, since no chat's level takes news.")
+
+
+def ask(
+    text: str,
+    options: list[str],
+    command: list[str],
+    extras: Json,
+    *,
+    multi: bool,
+    as_json: bool,
+    env_file: Path | None,
+) -> NoReturn:
+    with exits.explained(with_command=bool(command)):
+        body = _body(_text(text), options, command, multi=multi) | extras
+        # Found before asking, so that nobody approves a command that cannot start.
+        program = _find_program(command[0]) if command else None
+        for name in ("SIGTERM", "SIGHUP"):
+            if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
+                signal.signal(getattr(signal, name), signal.default_int_handler)
+        if interactive():
+            note("Waiting for an answer. Ctrl-C withdraws the question.")
+        with closing(Driver(partial(find_door, env_file=env_file))) as driver:
+            ended = driver.run(ask_and_wait(body))
+
+        state = ended["state"]
+        note(f"{state.capitalize()}{_by(ended)}.")
+        if as_json:
+            print(json.dumps(ended))
+        else:
+            for picked in ended.get("answers", ()):
+                print(*picked, sep="\n")
+        if program and state == "approved":
+            _become(program, command)
+        if not command and state == ("answered" if options else "approved"):
+            sys.exit(0)
+        code = exits.OUT_OF_TIME if state == "expired" else exits.OTHER_END
+        sys.exit(exits.exit_code(code, with_command=bool(command)))
+
+
+def _text(given: str) -> str:
+    if given == "-":
+        given = decode(sys.stdin.buffer.read()).replace("\r\n", "\n").rstrip("\n")
+    return _showable(given)
+
+
+def _showable(text: str) -> str:
+    """Bytes that are no UTF-8 are written out, since JSON cannot carry them."""
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def _body(text: str, options: list[str], command: list[str], *, multi: bool) -> Json:
+    folder, host = Path.cwd(), socket.gethostname()
+    context = {"folder": _showable(folder.name or str(folder)), "host": host}
+    if options:
+        choices = [{"label": _showable(label)} for label in options]
+        return {
+            "questions": [{"question": text, "options": choices, "multi_select": multi}],
+            "context": context,
+        }
+    if not command:
+        return {"text": text, "context": context}
+    # In the text, where nothing is cut, and last, so that the text before cannot pass for them.
+    line = subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
+    facts = f"Host: {host}\nFolder: {shlex.quote(str(folder))}\nCommand: {line}"
+    return {"text": f"{text}\n\n{_showable(facts)}".lstrip("\n")}
+
+
+def _find_program(name: str) -> str:
+    if not (path := shutil.which(name)):
+        raise HaloError(f"{name} is no program that can be run here, so nobody was asked.")
+    return path
+
+
+def _by(ended: Json) -> str:
+    if ended.get("rule"):
+        return f" by the rule {ended['rule']}"
+    deciders = ", ".join(f"{made['person']} in {made['via']}" for made in ended["decisions"])
+    return f" by {deciders}" if ended.get("decided_by") == "person" else ""
+
+
+def _become(program: str, command: list[str]) -> NoReturn:
+    """No shell stands between, and signals and the exit code are the command's own."""
+    sys.stdout.flush()
+    if os.name == "nt":
+        sys.exit(subprocess.run([program, *command[1:]], check=False).returncode)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which a child would inherit
+    os.execv(program, command)

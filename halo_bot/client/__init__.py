@@ -1,0 +1,1 @@
+"""The Python SDK. It imports no server library, so it starts quickly."""

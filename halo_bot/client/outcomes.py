@@ -1,0 +1,59 @@
+"""How an ask ended."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NoReturn, Self
+
+
+@dataclass(frozen=True)
+class Decision:
+    person: str
+    via: str
+    decision: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`state` is approved, answered, rejected, denied, proposed, expired, canceled or replaced."""
+
+    id: str
+    state: str
+    answers: list[list[str]]  # the picked labels for each question; empty unless answered
+    decided_by: str | None  # person or rule
+    rule: str | None
+    decisions: list[Decision]
+    raw: dict[str, Any] = field(repr=False)  # the Ask as the bot sent it
+
+    @classmethod
+    def of(cls, ask: dict[str, Any]) -> Self:
+        decisions = [
+            Decision(
+                made["person"], made["via"], made["decision"], datetime.fromisoformat(made["at"])
+            )
+            for made in ask.get("decisions", ())
+        ]
+        answers = ask.get("answers") or []
+        return cls(
+            ask["id"], ask["state"], answers, ask.get("decided_by"), ask.get("rule"), decisions, ask
+        )
+
+
+class Approval(Outcome):
+    """Of an approval or an offer. It is true only when approved, whatever other state may come."""
+
+    @property
+    def approved(self) -> bool:
+        return self.state == "approved"
+
+    def __bool__(self) -> bool:
+        return self.approved
+
+
+class Choice(Outcome):
+    """Of a form. It has no truth value, so that picking "Abort" cannot pass an `if`."""
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            "A form's outcome is neither true nor false. Look at its state and answers."
+        )

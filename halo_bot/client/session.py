@@ -1,0 +1,191 @@
+"""`Session` and `AsyncSession`."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack
+
+from halo_bot.client.conversation import Json, Steps, ask_and_wait, persist, posting
+from halo_bot.client.drivers import AsyncDriver, Driver
+from halo_bot.client.finding import find_door
+from halo_bot.client.outcomes import Approval, Choice, Outcome
+
+T = TypeVar("T", bound=Outcome)
+Mode = Literal["default", "plan", "acceptEdits", "dontAsk", "bypassPermissions"]
+Names = str | Sequence[str]
+
+
+class AskOptions(TypedDict, total=False):
+    timeout: float | None  # seconds, after which the outcome is `expired`; by default, never
+    operation: str | None
+    effect: Literal["read", "edit", "execute", "unsandboxed", "catastrophic"] | None
+    context: Mapping[str, str] | None
+    to: Names | None
+    quorum: int | None
+    requested_by: str | None
+
+
+def _listed(names: Names | None) -> list[str] | None:
+    """A lone string is one name, not its letters."""
+    return None if names is None else [names] if isinstance(names, str) else list(names)
+
+
+class _Conversations:
+    def __init__(
+        self,
+        *,
+        url: str | None = None,
+        key: str | None = None,
+        label: str | None = None,
+        permission_mode: Mode = "default",
+        allowed_operations: Names = (),
+        disallowed_operations: Names = (),
+        allow_catastrophic: bool = False,
+        allow_unsandboxed: bool = False,
+    ) -> None:
+        """Without `url` and `key`: `HALO_URL` and `HALO_KEY`, else the bot on this machine."""
+        self._find = partial(find_door, url, key)
+        self._id: str | None = None
+        self._rules = {
+            "label": label,
+            "permission_mode": permission_mode,
+            "allowed_operations": _listed(allowed_operations),
+            "disallowed_operations": _listed(disallowed_operations),
+            "allow_catastrophic": allow_catastrophic,
+            "allow_unsandboxed": allow_unsandboxed,
+        }
+
+    def _ask(self, outcome: type[T], body: Json, options: AskOptions) -> Steps[T]:
+        if unknown := options.keys() - AskOptions.__annotations__.keys():
+            raise TypeError(f"Unexpected keyword argument {unknown.pop()!r}")
+        if self._id is None:
+            made = yield from persist(posting("/v1/sessions", self._rules))
+            self._id = self._id or made["id"]
+        body = {**body, **options, "session": self._id}
+        body["expires_in"], body["to"] = body.pop("timeout", None), _listed(options.get("to"))
+        body["context"] = dict(options.get("context") or {}) or None
+        return outcome.of((yield from ask_and_wait(body)))
+
+    def _notify(self, text: str, to: Names | None) -> Steps[Json]:
+        return persist(posting("/v1/news", {"text": text, "to": _listed(to)}))
+
+
+def _form(questions: Sequence[Mapping[str, Any]], text: str = "") -> Json:
+    def options(question: Mapping[str, Any]) -> list[Any]:
+        return [
+            {"label": o} if isinstance(o, str) else o
+            for o in _listed(question.get("options")) or ()
+        ]
+
+    return {"text": text, "questions": [{**q, "options": options(q)} for q in questions]}
+
+
+def _one_question(question: str, options: Sequence[str], multi_select: bool) -> Json:
+    return _form([{"question": question, "options": options, "multi_select": multi_select}])
+
+
+class Session(_Conversations):
+    """Asks a person, and waits. Each call ends in one outcome, or raises HaloError.
+
+    A wait outlasts restarts of the bot. Interrupting it withdraws the question.
+    """
+
+    @cached_property
+    def _driver(self) -> Driver:
+        return Driver(self._find)
+
+    def request_approval(self, text: str, **options: Unpack[AskOptions]) -> Approval:
+        """Approve, which asks again, or Reject. The session's rules may decide instead."""
+        return self._driver.run(self._ask(Approval, {"text": text}, options))
+
+    def offer(self, text: str, **options: Unpack[AskOptions]) -> Approval:
+        """Yes or No, in one tap."""
+        return self._driver.run(self._ask(Approval, {"text": text, "kind": "offer"}, options))
+
+    def choose(
+        self,
+        question: str,
+        options: Sequence[str],
+        *,
+        multi_select: bool = False,
+        **more: Unpack[AskOptions],
+    ) -> Choice:
+        """One question, with two to five options."""
+        return self._driver.run(
+            self._ask(Choice, _one_question(question, options, multi_select), more)
+        )
+
+    def ask(
+        self,
+        questions: Sequence[Mapping[str, Any]],
+        *,
+        text: str = "",
+        **options: Unpack[AskOptions],
+    ) -> Choice:
+        """Up to four of `{question, options, header?, multi_select?}`."""
+        return self._driver.run(self._ask(Choice, _form(questions, text), options))
+
+    def notify(self, text: str, *, to: Names | None = None) -> None:
+        self._driver.run(self._notify(text, to))
+
+    def reset(self) -> None:
+        """Starts afresh with the same rules: what a person allowed for the session is forgotten."""
+        self._id = None
+
+    def close(self) -> None:
+        self._driver.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncSession(_Conversations):
+    """Session, for asyncio. Cancelling a wait withdraws its question."""
+
+    @cached_property
+    def _driver(self) -> AsyncDriver:
+        return AsyncDriver(self._find)
+
+    async def request_approval(self, text: str, **options: Unpack[AskOptions]) -> Approval:
+        return await self._driver.run(self._ask(Approval, {"text": text}, options))
+
+    async def offer(self, text: str, **options: Unpack[AskOptions]) -> Approval:
+        return await self._driver.run(self._ask(Approval, {"text": text, "kind": "offer"}, options))
+
+    async def choose(
+        self,
+        question: str,
+        options: Sequence[str],
+        *,
+        multi_select: bool = False,
+        **more: Unpack[AskOptions],
+    ) -> Choice:
+        return await self._driver.run(
+            self._ask(Choice, _one_question(question, options, multi_select), more)
+        )
+
+    async def ask(
+        self,
+        questions: Sequence[Mapping[str, Any]],
+        *,
+        text: str = "",
+        **options: Unpack[AskOptions],
+    ) -> Choice:
+        return await self._driver.run(self._ask(Choice, _form(questions, text), options))
+
+    async def notify(self, text: str, *, to: Names | None = None) -> None:
+        await self._driver.run(self._notify(text, to))
+
+    async def reset(self) -> None:
+        self._id = None
+
+    async def aclose(self) -> None:
+        await self._driver.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()

@@ -1,0 +1,62 @@
+"""The environment and the env file, for the bot and for its clients."""
+
+import codecs
+import io
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from halo_bot.core.errors import HaloError
+from halo_bot.core.urls import unquoted
+
+DEFAULT_PORT = 8765
+
+
+def read_environment(
+    environment: Mapping[str, str], env_file: Path | None = None
+) -> dict[str, str]:
+    """The environment wins over the file. A `.env` in the working folder is never read."""
+    values = {name: clean for name, raw in environment.items() if (clean := unquoted(raw))}
+    path = env_file or home_of(values) / ".env"
+    return _read_env_file(path.expanduser()) | values if env_file or path.is_file() else values
+
+
+def home_of(values: Mapping[str, str]) -> Path:
+    if named := values.get("HALO_HOME"):
+        return Path(named).expanduser().absolute()
+    from platformdirs import user_data_path
+
+    return user_data_path("halo-bot", False)
+
+
+def program() -> str:
+    """The name that was typed, for hints to repeat."""
+    name = Path(sys.argv[0]).stem
+    return name if name in ("halo", "halo-bot") else "python -m halo_bot"
+
+
+def decode(content: bytes) -> str:
+    """Text as people save it. Windows PowerShell's `>` writes UTF-16."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", "replace")
+    return content.decode("utf-8-sig", "surrogateescape")
+
+
+def _read_env_file(path: Path) -> dict[str, str]:
+    from dotenv.parser import parse_stream
+
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise HaloError(f"The env file {path} cannot be read: {error.strerror}.") from None
+    text = decode(content)
+
+    values = {}
+    for binding in parse_stream(io.StringIO(text, newline=None)):
+        if binding.error or (binding.key and binding.value is None):
+            written = binding.original.string
+            number = binding.original.line + written[: -len(written.lstrip())].count("\n")
+            raise HaloError(f"Line {number} of {path} is not NAME=value. Mend or remove it.")
+        if binding.key and (value := unquoted(binding.value or "")):
+            values[binding.key.upper()] = value
+    return values

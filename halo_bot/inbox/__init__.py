@@ -1,0 +1,1 @@
+"""The built-in inbox: one service, and the doors through which agents reach it."""

@@ -1,0 +1,228 @@
+"""The transactions of an ask: opening, reading and withdrawing it. None of them can answer it."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from halo_bot.core import rules
+from halo_bot.core.ids import INBOX, ME, Person, Subject
+from halo_bot.core.question import (
+    OUTCOME_OF,
+    Content,
+    Ending,
+    Field,
+    Kind,
+    Option,
+    Outcome,
+    Question,
+    Verdict,
+)
+from halo_bot.inbox.errors import Refusal
+from halo_bot.inbox.models import Ask, AskRequest, Decision, SessionRequest
+from halo_bot.store import asks, chats, questions, sessions
+from halo_bot.store.asks import AskRow
+from halo_bot.store.database import Tx
+from halo_bot.store.keys import Key
+from halo_bot.store.questions import Recipient
+
+MOST_WAITING = 500
+
+
+@dataclass(frozen=True)
+class Policy:
+    always_denied: tuple[str, ...]
+    pair_command: str
+
+
+def open_session(tx: Tx, key: Key, request: SessionRequest) -> str:
+    made = rules.Rules(
+        request.permission_mode,
+        tuple(request.allowed_operations),
+        tuple(request.disallowed_operations),
+        request.allow_catastrophic,
+        request.allow_unsandboxed,
+    )
+    if made.can_approve and not key.allow_rules:
+        raise Refusal(
+            "forbidden",
+            "This key may not make rules that approve. Leave out allowed_operations, acceptEdits "
+            "and bypassPermissions, or use a key made with --allow-rules.",
+        )
+    return sessions.add(tx, key.id, request.label or "", made)
+
+
+def open_ask(
+    tx: Tx, policy: Policy, key: Key, request: AskRequest, idempotency_key: str | None = None
+) -> Ask:
+    idempotency = _hash(idempotency_key) if idempotency_key else None
+    digest = _hash(request.model_dump_json())
+    if idempotency and (earlier := asks.find_repeat(tx, key.id, idempotency)):
+        if earlier.digest != digest:
+            raise Refusal(
+                "conflict", "This Idempotency-Key was used for other content. Use a new one."
+            )
+        return read(tx, key, earlier.id)[0]
+
+    label, verdict = _judge(tx, policy, key, request)
+    people: Sequence[Person] = ()
+    if isinstance(verdict, rules.AskThePerson):
+        people = _approvers(tx, policy, request)
+        if asks.count_waiting(tx, key.id) >= MOST_WAITING:
+            raise Refusal(
+                "limit", f"This key has {MOST_WAITING} open asks. Wait, or withdraw some."
+            )
+    may_grant = request.session is not None and verdict == rules.AskThePerson(may_grant=True)
+
+    ask_id = Subject(f"ask_{secrets.token_hex(12)}")
+    content = _content(key, request, label, may_grant=may_grant)
+    question = questions.add(tx, INBOX, ask_id, "", "", content, request.quorum or 1)
+    if question.content.kind is Kind.NOTICE:
+        raise Refusal("too_large", "The question is over 1 MB, so nobody could check it.")
+    if isinstance(verdict, rules.Ruling):
+        question = asks.close(tx, question, Ending(verdict.outcome, rule=verdict.rule))
+    for person in people:
+        questions.add_recipient(tx, question.id, Recipient(person))
+    expires_at = request.expires_in and tx.now + request.expires_in
+    asks.add(
+        tx,
+        AskRow(
+            ask_id,
+            question.id,
+            key.id,
+            idempotency,
+            digest,
+            request.session,
+            expires_at,
+            request.lease,
+            tx.now,
+        ),
+    )
+    return _view(question)
+
+
+def _judge(
+    tx: Tx, policy: Policy, key: Key, request: AskRequest
+) -> tuple[str, rules.Ruling | rules.AskThePerson]:
+    """The session's label, and what its rules say."""
+    label, session_rules, granted = "", rules.Rules(), set[str]()
+    if request.session:
+        if not (found := sessions.find(tx, key.id, request.session)):
+            raise Refusal(
+                "invalid", "This key has no such session. Make one with POST /v1/sessions."
+            )
+        (label, session_rules), granted = found, sessions.granted(tx, request.session)
+    needs_people = (request.quorum or 1) > 1 or request.requested_by is not None
+    claim = rules.Claim(Kind(str(request.kind)), request.operation, request.effect, needs_people)
+    return label, rules.judge(claim, session_rules, granted, policy.always_denied)
+
+
+def addressees(tx: Tx, policy: Policy, names: Sequence[str] | None) -> list[Person]:
+    """Those of the named people who have a chat. Raises if a name is unknown, or none has."""
+    named = [Person(name) for name in dict.fromkeys(names or [ME])]
+    reachable = [person for person in named if chats.of_person(tx, person)]
+    for person in set(named) - set(reachable):
+        _require_person(tx, person)
+    if not reachable:
+        raise Refusal(
+            "not_paired", f"Nobody is paired to get this. Where the bot runs: {policy.pair_command}"
+        )
+    return reachable
+
+
+def _approvers(tx: Tx, policy: Policy, request: AskRequest) -> list[Person]:
+    if request.requested_by:
+        _require_person(tx, Person(request.requested_by))
+    people = [p for p in addressees(tx, policy, request.to) if p != request.requested_by]
+    if len(people) < (quorum := request.quorum or 1):
+        raise Refusal("invalid", f"It needs {quorum} to answer, but only {len(people)} could.")
+    return people
+
+
+def _require_person(tx: Tx, person: Person) -> None:
+    if not chats.person_exists(tx, person):
+        raise Refusal("invalid", f"Nobody is named {person}. The first person is called {ME}.")
+
+
+def _content(key: Key, request: AskRequest, session_label: str, *, may_grant: bool) -> Content:
+    given = request.context or {}
+    context = [*given.items()] if isinstance(given, dict) else [("", value) for value in given]
+    fields = tuple(
+        Field(
+            asked.header,
+            asked.question,
+            tuple(Option(option.label, option.description) for option in asked.options),
+            most=len(asked.options) if asked.multi_select else 1,
+        )
+        for asked in request.questions or ()
+    )
+    return Content(
+        Kind(str(request.kind)),
+        f"{key.name} · {session_label}" if session_label else key.name,
+        request.text,
+        fields,
+        context=tuple(context),
+        operation=request.operation or "",
+        effect=request.effect or "",
+        grant=(request.operation or "") if may_grant else "",
+        declinable=True,
+    )
+
+
+def _find(tx: Tx, key: Key, ask_id: str) -> tuple[Question, AskRow]:
+    row = asks.find(tx, ask_id) if re.fullmatch(r"\w{1,40}", ask_id, re.ASCII) else None
+    if row is None or row.key_id != key.id:
+        raise Refusal("not_found", "This key has no such ask.")
+    return asks.expire_if_due(tx, questions.get(tx, row.question_id), row), row
+
+
+def read(tx: Tx, key: Key, ask_id: str) -> tuple[Ask, AskRow]:
+    """Reading renews a lease."""
+    question, row = _find(tx, key, ask_id)
+    if row.lease and not question.progress.ending:
+        asks.mark_read(tx, [row.id])
+    return _view(question), row
+
+
+def withdraw(tx: Tx, key: Key, ask_id: str, outcome: Outcome = Outcome.CANCELED) -> Ask:
+    """An ask that has ended stays as it ended."""
+    question, _ = _find(tx, key, ask_id)
+    return _view(
+        asks.close(tx, question, Ending(outcome, key.name, reason="The agent withdrew it."))
+    )
+
+
+def _view(question: Question) -> Ask:
+    ending, decision = question.progress.ending, question.progress.decision
+    answers = None
+    if decision and decision.verdict is Verdict.SUBMIT:
+        pairs = zip(question.content.fields, decision.picks, strict=True)
+        answers = [[field.options[index].label for index in picked] for field, picked in pairs]
+    return Ask(
+        id=question.subject,
+        state=ending.outcome.lower() if ending else "waiting",
+        answers=answers,
+        decided_by="person" if decision else "rule" if ending and ending.rule else None,
+        rule=ending.rule or None if ending else None,
+        decisions=[
+            Decision(
+                person=vote.person,
+                via=vote.via.lower(),
+                decision=OUTCOME_OF[vote.verdict].lower(),
+                at=_time(vote.at),
+            )
+            for vote in question.progress.votes
+        ],
+        created_at=_time(question.opened_at),
+        closed_at=question.closed_at and _time(question.closed_at),
+    )
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()

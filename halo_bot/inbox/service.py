@@ -1,0 +1,154 @@
+"""The one service behind every door. Processes that run it share only the database."""
+
+import asyncio
+from collections import OrderedDict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from halo_bot.core.ids import QuestionId
+from halo_bot.inbox import asking, telling
+from halo_bot.inbox.asking import Policy
+from halo_bot.inbox.errors import Refusal
+from halo_bot.inbox.models import Ask, AskRequest, NewsRequest, SessionRequest
+from halo_bot.relay.clock import Clock
+from halo_bot.store import asks, keys
+from halo_bot.store.asks import AskRow
+from halo_bot.store.bell import Anything, Moved, Ring
+from halo_bot.store.database import Database, DatabaseError, Tx
+from halo_bot.store.keys import Key
+
+# Under the 30 s within which routers want a reply.
+LONGEST_WAIT = 25.0
+REQUESTS_A_SECOND, REQUEST_BURST = 50, 600
+_KEYS_REMEMBERED = 10_000
+
+
+@dataclass(eq=False)
+class _Waiter:
+    row: AskRow
+    renewed_at: float
+    wake: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Inbox:
+    """Every method can raise Refusal or DatabaseError. Waits need `run` to be running."""
+
+    def __init__(self, database: Database, clock: Clock, policy: Policy) -> None:
+        self.database = database
+        self.policy = policy
+        self._clock = clock
+        self._waiters: dict[QuestionId, set[_Waiter]] = {}
+        self._attention = asyncio.Event()
+        self._written_elsewhere = False
+        self._stopped = False
+        self._allowance_full_at: OrderedDict[str, float] = OrderedDict()
+
+    async def authenticate(self, secret: str) -> Key:
+        """Also counts one request. A flood is turned away before it reaches the database."""
+        if keys.SHAPE.fullmatch(secret):
+            self._count_request(secret)
+            if key := await self.database.run(keys.find, secret):
+                return key
+        words = "Send Authorization: Bearer KEY, with a key from `halo keys create NAME`."
+        raise Refusal("unauthorized", f"This key is not known. {words}" if secret else words)
+
+    def _count_request(self, secret: str) -> None:
+        now, allowances = self._clock.steady(), self._allowance_full_at
+        full_at = max(allowances.get(secret, now), now) + 1 / REQUESTS_A_SECOND
+        if full_at - now > REQUEST_BURST / REQUESTS_A_SECOND:
+            raise Refusal("rate_limited", f"A key may make {REQUESTS_A_SECOND} requests a second.")
+        allowances[secret] = full_at
+        allowances.move_to_end(secret)
+        if len(allowances) > _KEYS_REMEMBERED:
+            allowances.popitem(last=False)
+
+    async def open_session(self, key: Key, request: SessionRequest) -> str:
+        return await self.database.run(asking.open_session, key, request)
+
+    async def ask(self, key: Key, request: AskRequest, idempotency_key: str | None = None) -> Ask:
+        return await self.database.run(asking.open_ask, self.policy, key, request, idempotency_key)
+
+    async def withdraw(self, key: Key, ask_id: str) -> Ask:
+        return await self.database.run(asking.withdraw, key, ask_id)
+
+    async def tell(self, key: Key, request: NewsRequest, idempotency_key: str | None = None) -> int:
+        return await self.database.run(telling.tell, self.policy, key, request, idempotency_key)
+
+    async def read(self, key: Key, ask_id: str, wait: float = 0) -> Ask:
+        """Waits up to `wait` seconds for the end, and keeps its lease alive meanwhile."""
+        moved: set[Ring] = set()
+        # A change that commits between the read and the wait must not be slept through.
+        with self.database.bell.calling(moved.add):
+            ask, row = await self.database.run(asking.read, key, ask_id)
+        deadline = self._clock.steady() + wait
+        if ask.state != "waiting" or wait <= 0 or self._stopped:
+            return ask
+
+        waiter = _Waiter(row, self._clock.steady())
+        if moved & {Moved(row.question_id), Anything()}:
+            waiter.wake.set()
+        self._waiters.setdefault(row.question_id, set()).add(waiter)
+        if row.lease:
+            self._attention.set()
+        try:
+            while (
+                ask.state == "waiting"
+                and not self._stopped
+                and (left := deadline - self._clock.steady()) > 0
+            ):
+                await self._clock.sleep(left, waiter.wake)
+                waiter.wake.clear()
+                if not self._stopped:
+                    ask, _ = await self.database.run(asking.read, key, ask_id)
+            return ask
+        finally:
+            self._waiters[row.question_id].discard(waiter)
+            if not self._waiters[row.question_id]:
+                del self._waiters[row.question_id]
+
+    async def run(self) -> NoReturn:
+        """Does for all who wait, in one transaction, what each would otherwise do alone."""
+        try:
+            with self.database.bell.calling(self._on_ring):
+                while True:
+                    self._attention.clear()
+                    with suppress(DatabaseError):
+                        await self._attend()
+                    leases = [w.row.lease for w in self._all_waiters() if w.row.lease]
+                    await self._clock.sleep(min(leases, default=300) / 6, self._attention)
+                    await self._clock.sleep(0.02)  # so that a rush of arrivals is one round
+        finally:
+            self._stopped = True
+            for waiter in self._all_waiters():
+                waiter.wake.set()
+
+    def _on_ring(self, ring: Ring) -> None:
+        if isinstance(ring, Moved):
+            for waiter in self._waiters.get(ring.question, ()):
+                waiter.wake.set()
+        elif isinstance(ring, Anything) and self._waiters:
+            self._written_elsewhere = True
+            self._attention.set()
+
+    def _all_waiters(self) -> list[_Waiter]:
+        return [waiter for waiters in self._waiters.values() for waiter in waiters]
+
+    async def _attend(self) -> None:
+        now, waiters = self._clock.steady(), self._all_waiters()
+        due = [w for w in waiters if w.row.lease and now - w.renewed_at > w.row.lease / 3]
+        look, self._written_elsewhere = self._written_elsewhere, False
+        if not (due or look):
+            return
+
+        def renew_and_look(tx: Tx) -> set[str]:
+            if due:
+                asks.mark_read(tx, [waiter.row.id for waiter in due])
+            return asks.waiting_ids(tx)
+
+        still_waiting = await self.database.run(renew_and_look)
+        for waiter in due:
+            waiter.renewed_at = now
+        for waiter in waiters:
+            if waiter.row.id not in still_waiting:
+                waiter.wake.set()

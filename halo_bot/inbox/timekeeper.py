@@ -1,0 +1,50 @@
+"""The leader closes asks whose deadline has come, or whose agent has stopped reading them."""
+
+import asyncio
+from typing import NoReturn
+
+from halo_bot.core.question import Ending, Outcome
+from halo_bot.relay.context import Context
+from halo_bot.store import asks, questions
+from halo_bot.store.bell import Anything, Ring, Timed
+from halo_bot.store.database import Tx
+
+PART = "Deadlines"
+# Deadlines are by the wall clock, which a sleeping laptop's timers fall behind.
+LONGEST_SLEEP = 15.0
+_ABANDONED = Ending(Outcome.CANCELED, reason="The agent is no longer waiting.")
+
+
+async def keep_time(context: Context) -> NoReturn:
+    """Leases count only time that the bot was up: since this began, or since the machine woke."""
+    database, clock = context.database, context.clock
+    up_since, drift = clock.now(), clock.now() - clock.steady()
+    wake, next_due = asyncio.Event(), float("inf")
+
+    def on_ring(ring: Ring) -> None:
+        if isinstance(ring, Anything) or (isinstance(ring, Timed) and ring.due < next_due):
+            wake.set()
+
+    with database.bell.calling(on_ring):
+        while True:
+            wake.clear()
+            if abs(clock.now() - clock.steady() - drift) > 1:
+                up_since, drift = clock.now(), clock.now() - clock.steady()
+            next_due = float("inf")
+            next_due = await database.run(_close_overdue, up_since)
+            context.health.report(PART)
+            await clock.sleep(next_due - clock.now(), wake)
+
+
+def _close_overdue(tx: Tx, up_since: float) -> float:
+    """Returns when to look next."""
+    next_due = tx.now + LONGEST_SLEEP
+    for row in asks.timed(tx):
+        lapses_at = row.lease and max(row.read_at, up_since) + row.lease
+        due = min(filter(None, (row.expires_at, lapses_at)))
+        if due > tx.now:
+            next_due = min(next_due, due)
+        else:
+            ending = asks.EXPIRED if due == row.expires_at else _ABANDONED
+            asks.close(tx, questions.get(tx, row.question_id), ending)
+    return next_due

@@ -1,0 +1,35 @@
+"""Agents' sessions: their rules, and the operations that a person has allowed for them."""
+
+import secrets
+
+from sqlalchemy import insert, select
+
+from halo_bot.core.rules import Rules
+from halo_bot.store.codec import Codec
+from halo_bot.store.database import Tx
+from halo_bot.store.tables import grants, sessions
+
+_RULES = Codec(Rules)
+
+
+def add(tx: Tx, key_id: int, label: str, rules: Rules) -> str:
+    session_id = f"ses_{secrets.token_hex(12)}"
+    row = {"id": session_id, "key_id": key_id, "label": label, "rules": _RULES.dump(rules)}
+    tx.sql.execute(insert(sessions).values(**row, created_at=tx.now))
+    return session_id
+
+
+def find(tx: Tx, key_id: int, session_id: str) -> tuple[str, Rules] | None:
+    """Its label and rules, if it is this key's."""
+    query = select(sessions).where(sessions.c.id == session_id, sessions.c.key_id == key_id)
+    row = tx.sql.execute(query).first()
+    return (row.label, _RULES.load(row.rules)) if row else None
+
+
+def granted(tx: Tx, session_id: str) -> set[str]:
+    return set(tx.sql.scalars(select(grants.c.operation).where(grants.c.session_id == session_id)))
+
+
+def grant(tx: Tx, session_id: str, operation: str) -> None:
+    if operation not in granted(tx, session_id):
+        tx.sql.execute(insert(grants).values(session_id=session_id, operation=operation))
