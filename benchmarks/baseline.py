@@ -39,14 +39,13 @@ async def relay_presses(lagrange, bot):
                 await lagrange.post(f"/api/tasks/{press.data}/answer", json=answer)
 
 
+def telegram_bot():
+    url = os.environ["TELEGRAM_API_URL"]
+    return Bot(os.environ["TELEGRAM_BOT_TOKEN"], f"{url}/bot", f"{url}/file/bot")
+
+
 async def main():
-    url, headers = (
-        os.environ["TELEGRAM_API_URL"],
-        {"Authorization": f"Bearer {os.environ['LAGRANGE_KEY']}"},
-    )
-    bot = Bot(
-        os.environ["TELEGRAM_BOT_TOKEN"], base_url=f"{url}/bot", base_file_url=f"{url}/file/bot"
-    )
+    bot, headers = telegram_bot(), {"Authorization": f"Bearer {os.environ['LAGRANGE_KEY']}"}
     async with httpx.AsyncClient(
         base_url=os.environ["LAGRANGE_SERVER"], headers=headers, timeout=None
     ) as lagrange:

@@ -22,7 +22,7 @@ BOT = ("halo_bot", "serve", "--port", "0")
 
 
 @asynccontextmanager
-async def rig(program, networks=("telegram",), *, paced=False, database_url=None, history=0):
+async def rig(program, networks=("telegram",), *, paced=False, database_url=None, prepare=None):
     """Yields a paired world, and the process that relays for it."""
     async with AsyncExitStack() as stack:
         sides = [SIDES[network](rate_limits=paced) for network in networks]
@@ -34,22 +34,25 @@ async def rig(program, networks=("telegram",), *, paced=False, database_url=None
         await world.start()
         for side in sides:
             await world.pair(side)
-        if history:
-            await _fill_history(world, history)
+        if prepare:
+            await prepare(world)
         await world.stop()
-        await world.lagrange.until(lambda: not world.lagrange.streams)
+        await world.lagrange.until(
+            lambda: not (world.lagrange.streams or world.side.service.polling)
+        )
 
+        follows = "LAGRANGE_KEY" in world.environment
         process = await Process().start(
             [sys.executable, "-m", *program], world.environment, cwd=ROOT
         )
         stack.push_async_callback(process.kill)
         await world.lagrange.until(
-            lambda: world.lagrange.streams and world.side.service.polling, 30
+            lambda: world.side.service.polling and (world.lagrange.streams or not follows), 30
         )
         yield world, process
 
 
-async def _fill_history(world, count):
+async def fill_history(world, count):
     """Takes one question through its life, then stores it so many more times."""
     _, card = await world.ask()
     await world.tap(card, "Reject")

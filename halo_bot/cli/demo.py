@@ -2,15 +2,19 @@
 
 import asyncio
 import os
+import shlex
+import subprocess
 import sys
 import webbrowser
 from functools import partial
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from halo_bot import logs
 from halo_bot.app import App, open_app
 from halo_bot.cli.running import stop_signal
 from halo_bot.cli.terminal import note
+from halo_bot.client.finding import read_local
 from halo_bot.core.channel import Invitation, Setup
 from halo_bot.core.chat import code_hash
 from halo_bot.core.errors import HaloError
@@ -18,12 +22,15 @@ from halo_bot.core.ids import ME
 from halo_bot.relay.pairing import new_code
 from halo_bot.relay.supervisor import race
 from halo_bot.sandbox.demo.page import serve_page
-from halo_bot.sandbox.demo.story import Seat, StepFailed, Story
+from halo_bot.sandbox.demo.story import OWN_QUESTION, Seat, StepFailed, Story
 from halo_bot.sandbox.lagrange import Lagrange
 from halo_bot.sandbox.slack import Slack
 from halo_bot.sandbox.telegram import Telegram
 from halo_bot.settings import SLACK, TELEGRAM, load_settings
 from halo_bot.store import chats
+from halo_bot.web.api import serve_api
+from halo_bot.web.local import announced
+from halo_bot.web.server import bind
 
 DEMO_CODE_LIFE = 86_400.0
 
@@ -45,16 +52,33 @@ async def demo(*, auto: bool) -> None:
                 "LAGRANGE_KEY": lagrange.key("ada"),
             }
             async with open_app(load_settings(environment)) as app:
-                story = Story(lagrange, await _seats(app, telegram, slack), scripted)
+                seats = await _seats(app, telegram, slack)
+                with bind("127.0.0.1", 0) as listener:
+                    async with announced(app, listener):
+                        story = Story(lagrange, seats, scripted, _ask_line(app))
+                        await race(_tell(story, slack), app.run(), serve_api(app, listener))
 
-                async def tell() -> None:
-                    await slack.until(lambda: slack.live_sockets)
-                    await (_print(story) if scripted else _serve(story))
 
-                try:
-                    await race(tell(), app.run())
-                except StepFailed as failure:
-                    raise HaloError(f"The demo's step {failure}") from None
+async def _tell(story: Story, slack: Slack) -> None:
+    await slack.until(lambda: slack.live_sockets)
+    try:
+        await (_print(story) if story.scripted else _serve(story))
+    except StepFailed as failure:
+        raise HaloError(f"The demo's step {failure}") from None
+
+
+def _ask_line(app: App) -> str:
+    """It names this very program, the demo's address and its key, so it works in any terminal."""
+    door = read_local(app.settings.home)
+    assert door
+    script = Path(sys.executable).with_name("halo")
+    start = [str(script)] if script.exists() else [sys.executable, "-m", "halo_bot"]
+    words = [*start, "ask", OWN_QUESTION]
+    if os.name == "nt":
+        return (
+            f"set HALO_URL={door.url}&& set HALO_KEY={door.key}&& {subprocess.list2cmdline(words)}"
+        )
+    return f"HALO_URL={door.url} HALO_KEY={door.key} {shlex.join(words)}"
 
 
 async def _seats(app: App, telegram: Telegram, slack: Slack) -> list[Seat]:
@@ -89,6 +113,7 @@ async def _serve(story: Story) -> None:
     async with serve_page(story) as address:
         stop = stop_signal()
         print(f"The demo is at {address}")
+        print(f"Once paired, ask from a second terminal:\n  {story.ask_line}")
         note("Ctrl-C ends it.")
         # Without a screen, `webbrowser` would start a text browser in this terminal.
         if sys.platform in ("darwin", "win32") or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):

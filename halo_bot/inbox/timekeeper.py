@@ -45,6 +45,6 @@ def _close_overdue(tx: Tx, up_since: float) -> float:
         if due > tx.now:
             next_due = min(next_due, due)
         else:
-            ending = asks.EXPIRED if due == row.expires_at else _ABANDONED
-            asks.close(tx, questions.get(tx, row.question_id), ending)
+            question = asks.expire_if_due(tx, questions.get(tx, row.question_id), row)
+            asks.close(tx, question, _ABANDONED)
     return next_due

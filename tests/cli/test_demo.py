@@ -22,7 +22,13 @@ async def test_the_scripted_demo_plays_the_story_and_ignores_the_environment(
     stopped, halo, tmp_path
 ):
     played = await halo.run("demo", "--auto", PORT="not a number", HTTP_PROXY=stopped.lagrange.url)
-    for words in ("Paired.", "Picked: Redis", "Approved by ada, in Lagrange", "Cost: $1.84"):
+    for words in (
+        "Paired.",
+        "Picked: Redis",
+        "Approved by ada, in Lagrange",
+        "Cost: $1.84",
+        "halo ask exits with 0",
+    ):
         assert words in played.out
     assert stopped.lagrange.calls == stopped.side.service.calls == []
     assert not (tmp_path / "home").exists()

@@ -18,6 +18,7 @@ STEPS = (
     "Approve a plan",
     "See a card answered elsewhere edit itself",
     "Get the summary",
+    "Ask from a terminal, with no Lagrange",
 )
 FORM: list[Json] = [
     {
@@ -39,6 +40,7 @@ PLAN = (
     "Approve the plan for rate limiting?\n\n1. Token bucket\n2. Settings & docs\n3. Tests for n < 0"
 )
 DEPLOY = "May I deploy to staging?\n\n./deploy.sh --env staging"
+OWN_QUESTION = "Can you see this?"
 # How long a script waits for the bot; a visitor has all day.
 SCRIPT_PATIENCE, VISITOR_PATIENCE = 10.0, 86_400.0
 
@@ -65,6 +67,7 @@ class Story:
     lagrange: Lagrange
     seats: list[Seat]
     scripted: bool
+    ask_line: str  # a shell command that asks the bot OWN_QUESTION
     step: int = 0
     hint: str = ""
     # What the visitor can do outside the phones, by the label of its button.
@@ -81,6 +84,7 @@ class Story:
         approved = await self._plan(run)
         await self._elsewhere(run)
         await self._summary(run, approved=approved)
+        await self._from_a_terminal()
         self._begin(
             len(STEPS),
             "That is the whole story. The bot still runs: try /status, or /halo status in Slack.",
@@ -162,6 +166,22 @@ class Story:
         for seat in self.seats:
             await self._card(seat, "Cost: $1.84")
 
+    async def _from_a_terminal(self) -> None:
+        self._begin(5, "Any script can ask. Paste the halo ask line below into a second terminal.")
+        self._say(self.ask_line)
+        seat = self.seats[0]
+        if not self.scripted:
+            await self._card(seat, OWN_QUESTION)
+            return
+        quiet = asyncio.subprocess.DEVNULL
+        asking = await asyncio.create_subprocess_shell(self.ask_line, stdin=quiet, stderr=quiet)
+        card = await self._card(seat, OWN_QUESTION)
+        await self._script(seat, {seat: card}, "Approve", "Yes, approve")
+        await self._until("halo ask to end", lambda: asking.returncode is not None)
+        self._say(f"halo ask exits with {asking.returncode}")
+        if asking.returncode:
+            raise StepFailed(f'"{STEPS[self.step]}" failed: halo ask did not take the approval.')
+
     def _begin(self, step: int, hint: str) -> None:
         self.step, self.hint = step, hint
         if step < len(STEPS):
@@ -195,11 +215,13 @@ class Story:
             self.actions = {}
         action()
 
-    async def _card(self, seat: Seat, text: str) -> None:
+    async def _card(self, seat: Seat, text: str) -> Message:
         def find() -> Message | None:
             return next((message for message in seat.phone.received if text in message.text), None)
 
-        self._show(seat, "shows", await self._until(f"{text!r} in {seat.title}", find))
+        message = await self._until(f"{text!r} in {seat.title}", find)
+        self._show(seat, "shows", message)
+        return message
 
     async def _cards(self, task: str, text: str) -> Cards:
         """A chat is left out if the visitor answered in another before its card was sent."""

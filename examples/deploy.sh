@@ -1,0 +1,7 @@
+#!/bin/sh
+# A shell script that asks. `halo serve` must be running.
+set -eu
+
+region=$(halo ask "Which region?" --option EU --option US --timeout 30m)
+halo ask "Deploy 1.4?" --timeout 30m -- echo "deploying to $region"
+halo notify "1.4 is live in $region."
