@@ -225,3 +225,28 @@ runs = Table(
     Column("updated_at", Double, nullable=False),
     Column("run", Text, nullable=False),
 )
+
+a2a_tasks = Table(
+    "halo_a2a_tasks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("key_id", Integer, ForeignKey("halo_keys.id"), nullable=False),
+    Column("person", Text, nullable=False),  # as addressed; a rule can decide for a name unknown
+    Column("context_id", Text, nullable=False),
+    Column("ask_id", Text, ForeignKey("halo_asks.id"), nullable=False),  # the latest
+    Index("halo_a2a_tasks_owner", "key_id", "person"),
+)
+
+a2a_messages = Table(
+    "halo_a2a_messages",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("task_id", Text, ForeignKey("halo_a2a_tasks.id"), nullable=False),
+    Column("key_id", Integer, ForeignKey("halo_keys.id"), nullable=False),
+    Column("message_id", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    UniqueConstraint("key_id", "message_id", name="halo_a2a_messages_once"),
+    Index("halo_a2a_messages_task", "task_id", "id"),
+    sqlite_autoincrement=True,
+)
