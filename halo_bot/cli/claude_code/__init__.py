@@ -1,0 +1,39 @@
+"""`halo hook claude-code`
+
+It runs after every tool call, so each path imports only what it needs.
+"""
+
+from pathlib import Path
+
+
+def main(after: float, env_file: Path | None, *, install: bool, uninstall: bool) -> None:
+    if not (install or uninstall):
+        from halo_bot.cli.claude_code.hook import handle_event
+
+        handle_event(after, env_file)
+        return
+
+    from halo_bot.cli import exits
+    from halo_bot.cli.claude_code import installing
+
+    with exits.explained():
+        if install:
+            installing.install(after, env_file)
+        else:
+            installing.uninstall()
+
+
+def run_as_installed(arguments: list[str]) -> bool:
+    """Runs the hook without Typer, which imports pydantic and takes most of the time to start.
+
+    It takes only the flags that `--install` writes. With others it does nothing, and says False.
+    """
+    from halo_bot.core.durations import parse_duration
+
+    names, values = arguments[::2], arguments[1::2]
+    flags = dict(zip(names, values, strict=False))
+    after, env_file = parse_duration(flags.pop("--after", "0s")), flags.pop("--env-file", None)
+    if flags or len(names) != len(values) or after is None:
+        return False
+    main(after, None if env_file is None else Path(env_file), install=False, uninstall=False)
+    return True

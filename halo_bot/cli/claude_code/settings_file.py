@@ -1,0 +1,101 @@
+"""Claude Code's settings.json, written back the way that its owner keeps it."""
+
+import codecs
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from tempfile import mkstemp
+from typing import Any, NoReturn
+
+from halo_bot.core.errors import HaloError
+
+
+class SettingsFile:
+    def __init__(self) -> None:
+        folder = os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"
+        self.path = Path(folder).expanduser().absolute() / "settings.json"
+        try:
+            content = self.path.read_bytes()
+        except FileNotFoundError:
+            content = b""
+        self._bom = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
+        self._text = self._decode(content)
+
+    def refuse(self, cause: str) -> NoReturn:
+        raise HaloError(f"{self.path} was left as it is: {cause}. Mend it, and run this again.")
+
+    def _decode(self, content: bytes) -> str:
+        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content[:4]:
+            self.refuse("it is saved as UTF-16, not UTF-8")
+        content = content.removeprefix(self._bom)
+        try:
+            return content.decode()
+        except UnicodeDecodeError as error:
+            line = content.count(b"\n", 0, error.start) + 1
+            self.refuse(f"line {line} is not UTF-8")
+
+    def read(self) -> dict[str, Any]:
+        try:
+            settings = json.loads(
+                self._text if self._text.strip() else "{}",
+                object_pairs_hook=self._without_repeats,
+                parse_constant=lambda word: self.refuse(f"{word} is not JSON"),
+            )
+        except json.JSONDecodeError as error:
+            self.refuse(f"line {error.lineno}, column {error.colno} is not JSON ({_fault(error)})")
+        if not isinstance(settings, dict):
+            self.refuse("it does not hold a JSON object")
+        return settings
+
+    def _without_repeats(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        """Writing back would lose one of the two."""
+        found: dict[str, Any] = {}
+        for name, value in pairs:
+            if name in found:
+                self.refuse(f"the key {json.dumps(name)} is there twice")
+            found[name] = value
+        return found
+
+    def write(self, settings: dict[str, Any]) -> None:
+        """All at once, since a running Claude Code reads the file whenever it changes."""
+        target = self.path.resolve()  # a symlink stays one
+        target.parent.mkdir(parents=True, exist_ok=True)
+        handle, name = mkstemp(dir=target.parent, prefix=f".{target.name}.")
+        draft = Path(name)
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.write(self._encode(settings))
+                file.flush()
+                os.fsync(handle)
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _encode(self, settings: dict[str, Any]) -> bytes:
+        indent = re.search(r'\n([ \t]+)"', self._text)
+        text = json.dumps(
+            settings, indent=indent[1] if indent else 2, ensure_ascii=False, allow_nan=False
+        )
+        if self._text.endswith("\n") or not self._text:
+            text += "\n"
+        if "\r\n" in self._text:
+            text = text.replace("\n", "\r\n")
+        # Half of a surrogate pair becomes the JSON escape that it was read from.
+        return self._bom + text.encode(errors="backslashreplace")
+
+
+def _fault(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if rest.startswith(("//", "/*", "#")):
+        return "a comment"
+    if re.match(r",\s*[}\]]", rest) or (before.endswith(",") and rest.startswith(("}", "]"))):
+        return "a comma after the last item"
+    if rest.startswith("```"):
+        return "a Markdown fence"
+    if rest.startswith(("'", "“", "”")):
+        return "a quote that is not a plain double one"
+    return error.msg.removesuffix(" at") if rest.strip() else "the file ends too soon"
