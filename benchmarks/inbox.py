@@ -76,8 +76,8 @@ async def one_ask(world):
     ask, to_message = await open_ask(world)
     waiting = asyncio.create_task(wait_for_the_end(world, ask))
     await asyncio.sleep(0.03)
-    start = time.monotonic()
     world.phone.tap(world.phone.messages[-1], "Reject")
+    start = time.monotonic()
     to_return = await waiting - start
     await asyncio.sleep(0.05)
     return to_message, to_return

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from benchmarks.figures import SAMPLES, WARM_UP, compare, report
 from benchmarks.rig import BASELINE, BOT, UNPACED, event_to_message, fill_history, one_question, rig
-from halo_bot.relay.intake import SWEEP_EVERY
 from halo_bot.sandbox.lagrange import approval
 
 OPEN, CLOSED = 2_000, 100_000
@@ -48,7 +47,8 @@ async def noise(new_database):
             if tick % 150 == 100:
                 asked.append(asyncio.create_task(event_to_message(world)))
             await asyncio.sleep(start + (tick + 1) / 100 - time.monotonic())
-        assert time.monotonic() - start < SWEEP_EVERY - 3, "a regular full read would be counted"
+        rate = 10_000 / (time.monotonic() - start)
+        assert rate > 1_950, f"this machine made only {rate:.0f} events a second"
         slowest = max(await asyncio.gather(*asked))
         extra = len(lagrange.calls) - before - len(asked)
     figure = (

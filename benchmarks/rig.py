@@ -74,8 +74,8 @@ async def fill_history(world, count):
 
 async def _arrival(service, name, action):
     """Seconds from the action until the stand-in receives a call of that name."""
-    before, start = len(service.calls), time.monotonic()
-    result = action()
+    before, result = len(service.calls), action()
+    start = time.monotonic()  # the stand-in's own work is done, and it is about to tell the relay
     call = await service.until(
         lambda: next((c for c in service.calls[before:] if c.name == name), None)
     )

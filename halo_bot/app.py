@@ -23,7 +23,7 @@ from halo_bot.relay.workers import run_workers
 from halo_bot.settings import NETWORKS, TELEGRAM, Settings
 from halo_bot.store.bell import Anything
 from halo_bot.store.database import Backend, Database, Tx
-from halo_bot.store.migrate import migrate
+from halo_bot.store.migrate import HEAD, migrate, version
 from halo_bot.store.sqlite import Sqlite
 from halo_bot.store.vault import Vault
 
@@ -46,12 +46,15 @@ class App:
     vault: Vault
     clock: Clock
 
-    async def prepare(self) -> None:
+    async def prepare(self, *, serving: bool = False) -> None:
         """Migrates the database and checks the secret. If either fails, nothing is changed."""
 
         def migrate_and_verify(tx: Tx) -> None:
-            migrate(tx.sql, self.database.name)
-            self.vault.verify(tx)
+            before = migrate(tx.sql, self.database.name)
+            # A stray HALO_SECRET in some shell must not lock the running bot out.
+            self.vault.verify(tx, pin=serving or before is None)
+            if before != HEAD:
+                tx.ring(Anything())
 
         await self.database.run(migrate_and_verify)
 
@@ -77,7 +80,7 @@ class App:
         await race(self.database.watch(), lead(self.database, partial(self._lead, relaying)))
 
     async def _lead(self, relaying: bool) -> None:
-        """Returns when another process changes a token or a login, to be started afresh."""
+        """Returns, to start afresh, when another process changes a token, a login or the schema."""
         await self.prepare()  # a newer release may have migrated it while this one stood by
         connections = await self.connections()
         async with AsyncExitStack() as stack:
@@ -106,7 +109,8 @@ class App:
                 written.clear()
                 # What works now goes on working while the new state cannot be read.
                 with suppress(HaloError):
-                    if await self.connections() != connections:
+                    migrated = await self.database.run(lambda tx: version(tx.sql) != HEAD)
+                    if migrated or await self.connections() != connections:
                         return
                 await written.wait()
 

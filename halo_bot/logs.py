@@ -45,6 +45,7 @@ def start_logging(level: str) -> None:
     # Below warnings, libraries log whole requests, with tokens, pairing codes and agents' text.
     logging.basicConfig(level=max(logging.WARNING, _number(level)), handlers=[handler], force=True)
     logging.getLogger("halo_bot").setLevel(_number(level))
+    logging.getLogger("a2a").setLevel(logging.CRITICAL)  # it logs each bad request, text and all
     logging.captureWarnings(True)
 
 

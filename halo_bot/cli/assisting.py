@@ -4,7 +4,6 @@ from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar, cast
 
 from halo_bot.app import App
-from halo_bot.relay.leader import someone_leads
 from halo_bot.relay.supervisor import race
 from halo_bot.store import health
 from halo_bot.store.database import Tx
@@ -14,7 +13,7 @@ LOOK_EVERY = 0.1
 
 
 async def assisted(app: App, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-    if not await someone_leads(app.database):
+    if not await app.database.is_led():
         await app.database.run(health.save, {})  # what the last leader left is no longer true
     return cast(T, await race(work(), app.run(relaying=False)))
 

@@ -101,10 +101,10 @@ async def _disconnect(app: App, setup: Setup) -> str:
 
 async def _offer_to_serve(app: App, *, may_ask: bool) -> None:
     # A bot that stood by while this process led needs a moment to take over.
-    if await leader.someone_leads(app.database):
+    if await app.database.is_led():
         return
     await asyncio.sleep(leader.TRY_EVERY * 1.2)
-    if await leader.someone_leads(app.database):
+    if await app.database.is_led():
         return
     note(f"Nothing is relayed until the bot runs: {program()} serve")
     if may_ask and interactive() and confirm("Start it now?"):

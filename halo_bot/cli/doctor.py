@@ -16,9 +16,8 @@ from halo_bot.core.source import SourceError
 from halo_bot.core.text import safe
 from halo_bot.environment import program
 from halo_bot.lagrange.login import Login
-from halo_bot.relay.leader import someone_leads
 from halo_bot.settings import NETWORKS
-from halo_bot.store import chats
+from halo_bot.store import chats, health
 
 OK, WARN, FAIL = "ok", "warn", "FAIL"
 # Another poller shows only when it polls again, which most do within a few seconds.
@@ -35,7 +34,7 @@ class Finding:
 async def doctor(app: App) -> None:
     connections = await app.connections()
     findings = [Finding(OK, "Database", app.database.name), *_path_findings()]
-    if await someone_leads(app.database):
+    if running := await app.database.is_led():
         findings.append(Finding(OK, "Bot", "It runs."))
     else:
         findings.append(Finding(WARN, "Bot", f"It is not running. Start it: {program()} serve"))
@@ -54,6 +53,8 @@ async def doctor(app: App) -> None:
         return await asyncio.gather(*map(collect, checks))
 
     findings += [finding for found in await assisted(app, check_all) for finding in found]
+    if running and all(finding.grade != FAIL for finding in findings):
+        findings += _running_bots_findings(await app.database.run(health.load))
     for finding in findings:
         print(f"{finding.grade:<4}  {finding.part}: {safe(finding.words)}")
     if faults := sum(finding.grade == FAIL for finding in findings):
@@ -112,6 +113,16 @@ async def _check_network(
             yield Finding(FAIL, f"{title} chat", str(error))
         else:
             yield Finding(OK, f"{title} chat", f"{chat.name} got a test message.")
+
+
+def _running_bots_findings(parts: dict[str, health.Condition]) -> list[Finding]:
+    """What fails there, though it works here, comes of other settings."""
+    fix = "It works from here, so restart the bot with these settings."
+    return [
+        Finding(FAIL, f"The running bot's {part}", f"{condition.problem} {fix}")
+        for part, condition in parts.items()
+        if condition.problem not in ("", health.STARTING)
+    ]
 
 
 def _path_findings() -> list[Finding]:

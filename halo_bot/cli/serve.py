@@ -11,12 +11,14 @@ from typing import Any
 
 from halo_bot import __version__, logs
 from halo_bot.app import App, rival_bot_warnings
+from halo_bot.cli import exits
 from halo_bot.cli.pair import pair, pair_command
 from halo_bot.cli.running import stop_signal
 from halo_bot.cli.terminal import interactive, note
 from halo_bot.connections import Connections
 from halo_bot.core.channel import ChannelError, Setup
 from halo_bot.core.chat import Chat
+from halo_bot.core.errors import HaloError
 from halo_bot.environment import program
 from halo_bot.relay.clock import backoff
 from halo_bot.relay.supervisor import race
@@ -53,7 +55,11 @@ async def serve(
         if listener:
             log.info("Listening on http://%s:%s", host, listener.getsockname()[1])
             work.append(api.serve_api(app, listener))
-        await race(*work)
+        try:
+            await race(*work)
+        except HaloError as error:
+            log.error("%s", error)
+            raise SystemExit(exits.ERROR) from None
     log.info("Stopped")
 
 
@@ -99,7 +105,7 @@ async def _once_the_database_is_up(app: App) -> tuple[Connections, list[Chat]]:
     failures = 0
     while True:
         try:
-            await app.prepare()
+            await app.prepare(serving=True)
             return await app.connections(), await app.database.run(chats.paired)
         except DatabaseError as error:
             if not error.passing:

@@ -8,14 +8,13 @@ from halo_bot.cli.report import Json, connection_lines, connections_report, time
 from halo_bot.core.ids import ME
 from halo_bot.core.text import safe_line
 from halo_bot.environment import program
-from halo_bot.relay.leader import someone_leads
 from halo_bot.settings import NETWORKS
 from halo_bot.store import chats, health, questions
 
 
 async def status(app: App, *, as_json: bool) -> None:
     database = app.database
-    running = await someone_leads(database)
+    running = await database.is_led()
     parts = await database.run(health.load) if running else {}
     report = {
         "version": __version__,

@@ -33,11 +33,3 @@ async def lead(database: Database, work: Callable[[], Coroutine[Any, Any, None]]
 async def _until_lost(lock: Lock) -> None:
     await lock.lost()
     log.warning("The lead is lost with the database's connection; sending stops")
-
-
-async def someone_leads(database: Database) -> bool:
-    lock = database.leader_lock()
-    try:
-        return not await lock.try_acquire()
-    finally:
-        await lock.release()

@@ -41,7 +41,7 @@ class Lock(Protocol):
 
 
 class Backend(Protocol):
-    """What differs between databases. `begin`, `announce` and `close` run in the worker thread."""
+    """What differs between databases. Whatever touches the connection runs in the worker."""
 
     name: str  # for people; it holds no password
 
@@ -55,6 +55,9 @@ class Backend(Protocol):
         """Yields after other processes' announcements."""
 
     def leader_lock(self, worker: ThreadPoolExecutor) -> Lock: ...
+
+    def is_led(self, connection: Connection) -> bool:
+        """Whether any process holds the leader's lock."""
 
     def close(self) -> None: ...
 
@@ -110,6 +113,9 @@ class Database:
 
     def leader_lock(self) -> Lock:
         return self._backend.leader_lock(self._worker)
+
+    async def is_led(self) -> bool:
+        return await self.run(lambda tx: self._backend.is_led(tx.sql))
 
     async def watch(self) -> None:
         """Rings for other processes' writes, until cancelled."""

@@ -12,13 +12,18 @@ HEAD = "0003"
 SCRIPTS = Path(__file__).with_name("migrations")
 
 
-def migrate(connection: Connection, name: str) -> None:
-    """Runs inside the caller's exclusive transaction, so it happens once, whole or not at all."""
-    current = None
-    if inspect(connection).has_table(VERSION_TABLE):
-        current = connection.scalar(select(column("version_num")).select_from(table(VERSION_TABLE)))
+def version(connection: Connection) -> str | None:
+    """None for a database that the bot has never used."""
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return None
+    return connection.scalar(select(column("version_num")).select_from(table(VERSION_TABLE)))
+
+
+def migrate(connection: Connection, name: str) -> str | None:
+    """Returns the version before. The caller's exclusive transaction makes it all or nothing."""
+    current = version(connection)
     if current == HEAD:
-        return
+        return current
     if current is not None and current > HEAD:
         raise HaloError(
             f"The database {name} was written by a newer release of halo-bot, and was left "
@@ -31,3 +36,4 @@ def migrate(connection: Connection, name: str) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
     command.upgrade(config, HEAD)
+    return current

@@ -6,11 +6,12 @@ lock belongs to the first, so each transaction of the leader proves that it stil
 
 import asyncio
 import secrets
+import socket
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psycopg
 from sqlalchemy import Connection, NullPool, create_engine, make_url
@@ -18,15 +19,26 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from halo_bot.core.errors import HaloError
 from halo_bot.store.database import DatabaseError
+from halo_bot.store.migrate import VERSION_TABLE
 
 T = TypeVar("T")
 HEARTBEAT = 1.0
 # A leader that cannot reach the database gives up before the database gives up on it.
 LEADER_GIVES_UP, SERVER_GIVES_UP = 6.0, 10
 
-# Locks are the whole database's, and two bots may share one under different schemas.
-_TURN = "hashtext('halo transaction'), hashtext(current_schema())"
-_LEAD = "hashtext('halo leader'), hashtext(current_schema())"
+# Locks are the whole database's, and two bots may share one under different schemas. What counts
+# is the schema that holds the tables, which need not be the first on the search path.
+_SCHEMA = f"""hashtext(coalesce((
+    SELECT nspname FROM pg_namespace JOIN pg_class ON relnamespace = pg_namespace.oid
+    WHERE pg_class.oid = to_regclass('{VERSION_TABLE}')
+), current_schema()))"""
+_TURN = f"hashtext('halo transaction'), {_SCHEMA}"
+_LEAD = f"hashtext('halo leader'), {_SCHEMA}"
+_IS_LED = f"""SELECT EXISTS (
+    SELECT FROM pg_locks JOIN pg_database ON pg_database.oid = database
+    WHERE datname = current_database() AND locktype = 'advisory' AND granted
+    AND (classid::int4, objid::int4) = ({_LEAD})
+)"""
 _UNREADABLE = "The database's URL cannot be read. In its password, write @ as %40 and / as %2F."
 _CHANNEL = "halo_changes"
 # Without these, a connection whose other end has vanished hangs for many minutes.
@@ -45,14 +57,15 @@ class Postgres:
             parsed = make_url(url).set(drivername="postgresql+psycopg")
         except (ArgumentError, ValueError):
             raise HaloError(_UNREADABLE) from None
-        if "@" in (parsed.host or ""):
+        if url.count("@") > 1:  # part of the password would pass for the host, and be shown
             raise HaloError(_UNREADABLE)
         parsed = parsed.update_query_dict({**_TIMEOUTS, **parsed.query})
         port = f":{parsed.port}" if parsed.port else ""
         self.name = f"postgres://{parsed.host or ''}{port}/{parsed.database or ''}"
-        self.password = parsed.password
+        self.password = parsed.password or str(parsed.query.get("password", ""))
         self._engine = create_engine(parsed, poolclass=NullPool, hide_parameters=True)
         self._connection: Connection | None = None
+        self._socket: socket.socket | None = None
         self._leader: object | None = None
         self._me = secrets.token_hex(8)
 
@@ -62,6 +75,8 @@ class Postgres:
                 raise DatabaseError(f"The connection to the database {self.name} was lost.")
             self.close()
             self._connection = self._engine.connect()
+            driver: Any = self._connection.connection.dbapi_connection
+            self._socket = socket.socket(fileno=socket.dup(driver.fileno()))
             # A process that freezes in a transaction must not hold up the others for ever.
             self._execute(f"SET idle_in_transaction_session_timeout = '{SERVER_GIVES_UP}s'")
         return self._connection
@@ -138,6 +153,9 @@ class Postgres:
             self._execute(f"SET idle_session_timeout = '{SERVER_GIVES_UP}s'")
         return True
 
+    def is_led(self, connection: Connection) -> bool:
+        return bool(connection.exec_driver_sql(_IS_LED).scalar())
+
     def heartbeat(self) -> None:
         self._execute("SELECT 1")
 
@@ -153,6 +171,14 @@ class Postgres:
         if connection:
             with suppress(DBAPIError):
                 connection.close()
+        if self._socket:
+            self._socket.close()
+
+    def interrupt(self) -> None:
+        """From any thread: breaks the connection, to free a worker that hangs on it."""
+        if self._socket:
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
 
 
 class _AdvisoryLock:
@@ -163,7 +189,7 @@ class _AdvisoryLock:
     async def try_acquire(self) -> bool:
         try:
             return await self._in_worker(lambda: self._postgres.take_lead(self))
-        except (DBAPIError, DatabaseError):
+        except (DBAPIError, DatabaseError, TimeoutError):
             await self.release()
             return False
 
@@ -171,12 +197,19 @@ class _AdvisoryLock:
         with suppress(DBAPIError, DatabaseError, TimeoutError):
             while True:
                 await asyncio.sleep(HEARTBEAT)
-                # Not `wait_for`, which before Python 3.12 can swallow a cancellation.
-                async with asyncio.timeout(LEADER_GIVES_UP):
-                    await self._in_worker(self._postgres.heartbeat)
+                await self._in_worker(self._postgres.heartbeat)
 
     async def release(self) -> None:
-        await self._in_worker(lambda: self._postgres.give_up_lead(self))
+        with suppress(TimeoutError):
+            await self._in_worker(lambda: self._postgres.give_up_lead(self))
 
     async def _in_worker(self, work: Callable[[], T]) -> T:
-        return await asyncio.wrap_future(self._worker.submit(work))
+        """The work is done even if the wait is cancelled, so that a release is never skipped."""
+        done = asyncio.wrap_future(self._worker.submit(work))
+        done.add_done_callback(lambda _: done.cancelled() or done.exception())
+        try:
+            async with asyncio.timeout(LEADER_GIVES_UP):
+                return await asyncio.shield(done)
+        except TimeoutError:
+            self._postgres.interrupt()
+            raise

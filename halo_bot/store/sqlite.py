@@ -63,7 +63,17 @@ class Sqlite:
             return self._connection.exec_driver_sql("PRAGMA data_version").scalar()
 
     def leader_lock(self, worker: ThreadPoolExecutor) -> "_FileLock":
-        return _FileLock(FileLock(f"{self._path}.leader", thread_local=False))
+        return _FileLock(self._lock_file())
+
+    def is_led(self, connection: Connection) -> bool:
+        try:
+            with self._lock_file().acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
+    def _lock_file(self) -> FileLock:
+        return FileLock(f"{self._path}.leader", thread_local=False)
 
     def close(self) -> None:
         if "_connection" in vars(self):

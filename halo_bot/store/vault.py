@@ -42,9 +42,9 @@ class Vault:
                 "Use the HALO_SECRET or the key file that it was set up with."
             ) from None
 
-    def verify(self, tx: Tx) -> None:
-        """Raises if the secret is not the one that this database was first used with."""
-        if not self.load(tx) and self._secret:
+    def verify(self, tx: Tx, *, pin: bool) -> None:
+        """Raises if the database uses another secret. With `pin`, one that uses none takes ours."""
+        if not self.load(tx) and self._secret and pin:
             self.save(tx, "check", {})
 
     def save(self, tx: Tx, name: str, values: Values) -> None:

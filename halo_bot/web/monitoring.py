@@ -12,7 +12,6 @@ from prometheus_client.registry import Collector
 
 from halo_bot.app import App
 from halo_bot.relay import metrics
-from halo_bot.relay.leader import someone_leads
 from halo_bot.store import health, upkeep
 from halo_bot.store.database import DatabaseError
 
@@ -55,7 +54,7 @@ def routes(app: App) -> APIRouter:
 
 async def _failing_parts(app: App) -> list[str]:
     parts = await app.database.run(health.load)
-    if not (parts and await someone_leads(app.database)):
+    if not (parts and await app.database.is_led()):
         return ["Leader"]
     return [part for part, condition in parts.items() if condition.problem]
 

@@ -46,6 +46,13 @@ async def test_a_bad_key_and_a_viewers_key(world, examine):
     assert "A viewer's key cannot answer. Use a member's" in await examine()
 
 
+async def test_a_running_bot_with_other_settings(world, examine):
+    world.lagrange.revoke(world.key)
+    await world.sweep()
+    world.environment["LAGRANGE_KEY"] = world.lagrange.key("ada")
+    assert "restart the bot with these settings" in await examine()
+
+
 async def test_a_buffered_stream_and_a_blocked_bot(world, examine):
     world.lagrange.mute_events = True
     world.phone.block()

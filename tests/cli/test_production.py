@@ -14,8 +14,11 @@ import psycopg
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from halo_bot.app import open_app
 from halo_bot.sandbox.lagrange import approval
 from halo_bot.sandbox.server import Drop, Gate, Html, Status
+from halo_bot.settings import load_settings
+from halo_bot.store.bell import Anything
 from tests.cli.test_connections import LINK
 from tests.postgres import PASSWORD
 from tests.world import eventually
@@ -149,6 +152,41 @@ async def test_a_database_outage_loses_nothing_and_needs_no_restart(world, halo,
     await asyncio.to_thread(postgres.start)
     assert (await world.answered(task))["decision"] == "reject"
     await world.card("During the outage?")
+
+
+async def test_a_leader_whose_connection_hangs_comes_back_by_itself(world, postgres, monkeypatch):
+    monkeypatch.setattr("halo_bot.store.postgres.LEADER_GIVES_UP", 1.0)
+    [(backend,)] = postgres.execute("SELECT DISTINCT pid FROM pg_locks WHERE locktype = 'advisory'")
+    os.kill(backend, signal.SIGSTOP)
+    try:
+        await world.lagrange.until(lambda: not world.lagrange.streams)
+    finally:
+        os.kill(backend, signal.SIGCONT)
+    _, card = await world.ask()
+    assert card.labels == ["Approve", "Reject"]
+
+
+async def test_a_leader_leaves_when_a_newer_release_migrates_under_it(stopped, halo):
+    server = await halo.serve()
+    await server.shows("Leading")
+    await stopped.phone.until(lambda: stopped.side.service.polling)
+
+    def migrate(tx):
+        tx.sql.exec_driver_sql("UPDATE halo_alembic_version SET version_num = '9999'")
+        tx.ring(Anything())
+
+    async with open_app(load_settings(stopped.environment)) as newer:
+        await newer.database.run(migrate)
+    assert await server.exit_code() == 1
+    assert "newer release" in json.loads(server.err.splitlines()[-1])["message"]
+
+
+async def test_one_process_leads_whatever_its_search_path(world, postgres):
+    postgres.execute("CREATE SCHEMA IF NOT EXISTS first")
+    url = world.environment["HALO_DATABASE_URL"].replace("%3D", "%3Dfirst,")
+    async with open_app(load_settings(world.environment | {"HALO_DATABASE_URL": url})) as other:
+        assert await other.database.is_led()
+        assert not await other.database.leader_lock().try_acquire()
 
 
 async def test_sigterm_twice_ends_it_with_0_though_calls_and_the_database_hang(

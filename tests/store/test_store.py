@@ -11,7 +11,6 @@ from halo_bot.core import life
 from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import ME
 from halo_bot.core.question import Content, Ending, Kind, Outcome, Verdict, Vote
-from halo_bot.relay.leader import someone_leads
 from halo_bot.settings import load_settings
 from halo_bot.store import migrate, questions, tables
 from halo_bot.store.bell import Anything, Moved
@@ -95,9 +94,9 @@ async def test_one_process_leads_at_a_time(database, opened):
     lock = database.leader_lock()
     async with opened() as other:
         assert await lock.try_acquire()
-        assert await someone_leads(other.database)
+        assert await other.database.is_led()
         await lock.release()
-        assert not await someone_leads(other.database)
+        assert not await other.database.is_led()
 
 
 async def test_a_wrong_secret_opens_nothing_and_overwrites_nothing(opened):
@@ -117,6 +116,12 @@ async def test_a_wrong_secret_is_refused_even_with_no_token_saved(opened):
         with pytest.raises(HaloError, match="HALO_SECRET"):
             async with opened(**secret):
                 pass
+
+
+async def test_a_stray_secret_in_one_shell_locks_nobody_out(opened):
+    for secret in ({}, {"HALO_SECRET": "a stray one"}, {}):
+        async with opened(**secret) as app:
+            assert await app.database.run(app.vault.load) == {}
 
 
 async def test_processes_that_start_together_migrate_once(opened):
