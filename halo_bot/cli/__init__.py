@@ -10,6 +10,12 @@ def main() -> None:
     # Importing makes many objects and little garbage, so frequent collection only slows the start.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    if sys.argv[1:3] == ["hook", "claude-code"]:
+        from halo_bot.cli.claude_code import run_as_installed
+
+        if run_as_installed(sys.argv[3:]):
+            return
+
     from halo_bot.cli.agent_arguments import cli
     from halo_bot.environment import program
 

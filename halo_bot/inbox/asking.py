@@ -21,7 +21,7 @@ from halo_bot.core.question import (
     Verdict,
 )
 from halo_bot.inbox.errors import Refusal
-from halo_bot.inbox.models import Ask, AskRequest, Decision, SessionRequest
+from halo_bot.inbox.models import Ask, AskRequest, Decision, Rehearsal, SessionRequest
 from halo_bot.store import asks, chats, questions, sessions
 from halo_bot.store.asks import AskRow
 from halo_bot.store.database import Tx
@@ -101,6 +101,14 @@ def open_ask(
         ),
     )
     return _view(question)
+
+
+def rehearse(tx: Tx, policy: Policy, key: Key, request: AskRequest) -> Rehearsal:
+    _, verdict = _judge(tx, policy, key, request)
+    if isinstance(verdict, rules.Ruling):
+        return Rehearsal(state=verdict.outcome.lower(), rule=verdict.rule)
+    _approvers(tx, policy, request)
+    return Rehearsal(state="waiting")
 
 
 def _judge(

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Query, Request
 from pydantic import BaseModel
 
-from halo_bot.inbox.models import Ask, AskRequest, NewsRequest, SessionRequest
+from halo_bot.inbox.models import Ask, AskRequest, NewsRequest, Rehearsal, SessionRequest
 from halo_bot.inbox.service import LONGEST_WAIT, Inbox
 from halo_bot.relay.supervisor import race
 from halo_bot.store.keys import Key
@@ -57,6 +57,11 @@ def routes(inbox: Inbox) -> APIRouter:
     async def withdraw(request: Request, id: str) -> Ask:
         """Withdraws an ask. One that has ended stays as it ended."""
         return await inbox.withdraw(caller(request.scope), id)
+
+    @router.post("/rehearsals", response_model_exclude_none=True)
+    async def rehearse(request: Request, body: AskRequest) -> Rehearsal:
+        """Says how this ask would start, or why it would be refused. It asks nobody."""
+        return await inbox.rehearse(caller(request.scope), body)
 
     @router.post("/sessions", status_code=201)
     async def open_session(request: Request, body: SessionRequest) -> Created:

@@ -155,6 +155,11 @@ class Ask(BaseModel):
     closed_at: datetime | None = None
 
 
+class Rehearsal(BaseModel):
+    state: AskState
+    rule: str | None = None
+
+
 def parse(model: type[M], data: object) -> M:
     try:
         return model.model_validate(data)

@@ -10,7 +10,7 @@ from halo_bot.core.ids import QuestionId
 from halo_bot.inbox import asking, telling
 from halo_bot.inbox.asking import Policy
 from halo_bot.inbox.errors import Refusal
-from halo_bot.inbox.models import Ask, AskRequest, NewsRequest, SessionRequest
+from halo_bot.inbox.models import Ask, AskRequest, NewsRequest, Rehearsal, SessionRequest
 from halo_bot.relay.clock import Clock
 from halo_bot.store import asks, keys
 from halo_bot.store.asks import AskRow
@@ -68,6 +68,9 @@ class Inbox:
 
     async def ask(self, key: Key, request: AskRequest, idempotency_key: str | None = None) -> Ask:
         return await self.database.run(asking.open_ask, self.policy, key, request, idempotency_key)
+
+    async def rehearse(self, key: Key, request: AskRequest) -> Rehearsal:
+        return await self.database.run(asking.rehearse, self.policy, key, request)
 
     async def withdraw(self, key: Key, ask_id: str) -> Ask:
         return await self.database.run(asking.withdraw, key, ask_id)

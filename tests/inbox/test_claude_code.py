@@ -149,8 +149,7 @@ async def test_the_card_closes_when_claude_code_is_killed(served, hook):
 async def test_a_yes_at_the_terminal_closes_the_card_with_no_slow_import(served, hook):
     waiting = await hook(event())
     card = await served.card("make deploy")
-    direct = "import sys, halo_bot.cli.claude_code as hook; hook.run_as_installed(sys.argv[3:])"
-    timed = (sys.executable, "-X", "importtime", "-c", direct)
+    timed = (sys.executable, "-X", "importtime", "-m", "halo_bot")
     out, err = await (await hook(event(name="PostToolUse"), program=timed)).communicate()
     imported = {line.split("|")[-1].strip() for line in err.decode().splitlines()}
     assert (out, "halo_bot.cli.claude_code.hook" in imported) == (b"", True)

@@ -92,6 +92,7 @@ async def test_a_key_sees_only_its_own_asks_and_no_key_can_answer(served, http):
     assert writes == {
         ("post", "/v1/asks"),
         ("delete", "/v1/asks/{id}"),
+        ("post", "/v1/rehearsals"),
         ("post", "/v1/sessions"),
         ("post", "/v1/news"),
     }

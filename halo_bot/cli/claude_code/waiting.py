@@ -28,7 +28,6 @@ from halo_bot.core.errors import HaloError
 
 LOOK_EVERY = 0.1
 RETRY_EVERY = 0.5
-UNREACHABLE_QUORUM = 100
 
 
 class _Need:
@@ -70,8 +69,8 @@ def put_to_person(body: Json, mark: Mark, after: float, env_file: Path | None) -
     """
     need, find = _Need(mark), partial(find_door, env_file=env_file)
     with closing(Driver(find)) as driver:
-        if after and (denied := _rehearse(driver, body)):
-            return denied
+        if after and not _would_disturb(driver, body):
+            after = 0
         ask = _open(driver, body, need, after)
         if ask is None or ask["state"] != "waiting":
             return ask
@@ -82,26 +81,10 @@ def put_to_person(body: Json, mark: Mark, after: float, env_file: Path | None) -
         return None
 
 
-def _rehearse(driver: Driver, body: Json) -> Json | None:
-    """Learns what the bot would say at once, and disturbs nobody. Returns a rule's denial.
-
-    The bot applies its rules, then checks that somebody is paired, and only then refuses a quorum
-    that cannot be met. So that refusal means that the real question could be asked.
-    """
-    trial = {
-        "text": body.get("text") or body["questions"][0]["question"],
-        "context": body["context"],
-        "operation": body["operation"],
-        "quorum": UNREACHABLE_QUORUM,
-        "lease": 1,
-    }
-    try:
-        ask = driver.run(persist(replace(posting("/v1/asks", trial), seconds=3), patience=0))
-    except HaloError as error:
-        if error.code == "invalid":
-            return None
-        raise
-    return ask if ask["state"] == "denied" else None
+def _would_disturb(driver: Driver, body: Json) -> bool:
+    """False if a rule would decide. Raises if the question could not be asked at all."""
+    rehearsal = replace(posting("/v1/rehearsals", body), seconds=3)
+    return bool(driver.run(persist(rehearsal, patience=0))["state"] == "waiting")
 
 
 def _open(driver: Driver, body: Json, need: _Need, after: float) -> Json | None:
