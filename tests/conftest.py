@@ -1,11 +1,17 @@
+import asyncio
 import gc
 import logging
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from halo_bot.app import open_app
 from halo_bot.sandbox.lagrange import Lagrange
+from halo_bot.settings import load_settings
 from tests.cli.process import Shell
 from tests.postgres import PostgresServer
 from tests.sides import SIDES
@@ -47,6 +53,20 @@ def storage(request, database_kind, tmp_path):
     return settings
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    """An empty database to copy, which is quicker than migrating one for each test."""
+    home = tmp_path_factory.mktemp("migrated")
+
+    async def make():
+        async with open_app(load_settings({"HALO_HOME": str(home)})):
+            pass
+
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, make()).result()
+    return home / "halo.db"
+
+
 @pytest.fixture
 async def stopped(request, storage, networks, monkeypatch, caplog):
     """The stand-ins, and a bot that has not started. Only tests marked `paced` have rate limits."""
@@ -65,7 +85,11 @@ async def stopped(request, storage, networks, monkeypatch, caplog):
 
 
 @pytest.fixture
-async def unpaired(stopped):
+async def unpaired(stopped, migrated_sqlite):
+    if "HALO_DATABASE_URL" not in stopped.environment:
+        home = Path(stopped.environment["HALO_HOME"])
+        home.mkdir()
+        shutil.copy(migrated_sqlite, home)
     await stopped.start()
     return stopped
 
@@ -94,3 +118,7 @@ async def halo(stopped):
     yield shell
     for process in shell.processes:
         await process.kill()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # so that no collection walks the imported libraries again

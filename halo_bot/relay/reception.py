@@ -2,7 +2,8 @@
 
 import logging
 from collections import defaultdict, deque
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
 from typing import Any, TypeVar
 
 from halo_bot.core import replies
@@ -40,7 +41,7 @@ class Reception:
         if receipt := await _unless_poison(
             context.database.run(presses.record, press, channel.title)
         ):
-            self._in_background(presses.confirm(context, channel, press, receipt))
+            self._in_background(partial(presses.confirm, context, channel, press, receipt))
 
     async def on_command(self, command: Command) -> None:
         await _unless_poison(self._obey(command))
@@ -60,7 +61,7 @@ class Reception:
                 commands.reply_at_once, chat, chat.person, command.name, command.argument, prefix
             )
         elif self._inquiries:
-            self._in_background(self._inquiries.reply(chat, chat.person, command.name))
+            self._in_background(partial(self._inquiries.reply, chat, chat.person, command.name))
         else:
             await database.run(outbox.add, chat.id, replies.NOT_RELAYING)
 
@@ -73,16 +74,20 @@ class Reception:
         recent.append(now)
         return False
 
-    def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
+    def _in_background(self, work: Callable[[], Awaitable[None]]) -> None:
         """For work that waits on a network, which the next press must not wait for."""
 
         async def logged() -> None:
             try:
-                await work
+                await work()
             except Exception as error:
                 log.warning("A reply was not made: %s", explain(error))
 
-        self._context.group.create_task(logged()).add_done_callback(lambda _: work.close())
+        task = logged()
+        try:
+            self._context.group.create_task(task)
+        except RuntimeError:  # the bot is stopping, and what had to be stored is stored
+            task.close()
 
 
 async def _unless_poison(work: Coroutine[Any, Any, T]) -> T | None:
