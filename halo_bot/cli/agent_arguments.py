@@ -1,5 +1,6 @@
 """The commands and flags that agents use. The work is in each command's own module."""
 
+import re
 from typing import Annotated, Any
 
 import typer
@@ -20,7 +21,15 @@ class _WithCommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         at = args.index("--") if "--" in args else len(args)
         ctx.meta["command"] = args[at + 1 :] if "--" in args else None
-        return super().parse_args(ctx, args[:at])
+        own = args[:at]
+        # Exit code 0 means approved, so a text that happens to be --help must not earn it.
+        if len(args) > 1 and {"-h", "--help"} & set(own):
+            ctx.fail(
+                "For help, give --help alone. To ask such a text, send it to `ask -` on stdin."
+            )
+        if own and re.match(r"-[^=\s]*\s", own[0]):
+            own = [*own[1:], "--", own[0]]  # a text such as "- drop the table" is no flag
+        return super().parse_args(ctx, own)
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
@@ -113,6 +122,10 @@ def claude_code(
 
     if install and uninstall:
         context.fail("--install and --uninstall cannot go together.")
-    main(
-        seconds_in(after, "--after"), env_file or context.obj, install=install, uninstall=uninstall
-    )
+    try:
+        delay = seconds_in(after, "--after")
+    except typer.BadParameter as error:
+        if install:
+            raise
+        raise SystemExit(error.format_message()) from None  # Claude Code reads exit code 2 as a no
+    main(delay, env_file or context.obj, install=install, uninstall=uninstall)

@@ -1,5 +1,6 @@
 """`halo ask` and `halo notify`"""
 
+import errno
 import json
 import os
 import shlex
@@ -26,7 +27,7 @@ def notify(text: str, to: list[str] | None, env_file: Path | None) -> None:
     with exits.explained(), closing(Driver(partial(find_door, env_file=env_file))) as driver:
         told = driver.run(persist(posting("/v1/news", {"text": _text(text), "to": to})))
         if not told["queued"]:
-            note("Nothing was sent, since no chat's level takes news.")
+            note("Nothing new was queued. A chat at the level `questions` takes no news.")
 
 
 def ask(
@@ -89,9 +90,16 @@ def _body(text: str, options: list[str], command: list[str], *, multi: bool) -> 
     if not command:
         return {"text": text, "context": context}
     # In the text, where nothing is cut, and last, so that the text before cannot pass for them.
-    line = subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
-    facts = f"Host: {host}\nFolder: {shlex.quote(str(folder))}\nCommand: {line}"
+    line = subprocess.list2cmdline(command) if os.name == "nt" else " ".join(map(_quoted, command))
+    facts = f"Host: {host}\nFolder: {_quoted(str(folder))}\nCommand: {line}"
     return {"text": f"{text}\n\n{_showable(facts)}".lstrip("\n")}
+
+
+def _quoted(word: str) -> str:
+    """As a shell would take it, and on one line, so that it cannot forge the lines around it."""
+    if "\n" not in word:
+        return shlex.quote(word)
+    return "$'" + word.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n") + "'"
 
 
 def _find_program(name: str) -> str:
@@ -113,4 +121,9 @@ def _become(program: str, command: list[str]) -> NoReturn:
     if os.name == "nt":
         sys.exit(subprocess.run([program, *command[1:]], check=False).returncode)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which a child would inherit
-    os.execv(program, command)
+    try:
+        os.execv(program, command)
+    except OSError as error:
+        if error.errno != errno.ENOEXEC:
+            raise
+        os.execv("/bin/sh", ["sh", program, *command[1:]])  # as a shell runs a script with no #!

@@ -101,9 +101,14 @@ def _request(door: Door, call: Call) -> dict[str, Any]:
         "method": call.method,
         "url": door.url + call.path,
         "headers": headers,
-        "content": None if call.body is None else json.dumps(call.body),
+        "content": None if call.body is None else _encoded(call.body),
         "timeout": httpx.Timeout(call.seconds, connect=min(call.seconds, 3)),
     }
+
+
+def _encoded(body: Json) -> bytes:
+    """Escaping every script would triple its size. Half a surrogate pair becomes a JSON escape."""
+    return json.dumps(body, ensure_ascii=False).encode(errors="backslashreplace")
 
 
 def _result(response: httpx.Response) -> Json:

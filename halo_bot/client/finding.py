@@ -1,15 +1,16 @@
 """Where an agent finds the bot, and its key."""
 
-import json
 import os
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote
 
 from halo_bot.core.errors import HaloError
-from halo_bot.core.urls import base_url, unquoted
+from halo_bot.core.urls import base_url, is_loopback, unquoted
 from halo_bot.environment import DEFAULT_PORT, home_of, read_environment
 
-LOCAL_FILE = "local.json"
+KEY_FILE, ADDRESSES = "local.key", "serving"
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,37 @@ class Door:
     key: str = field(repr=False)
 
 
-def read_local(home: Path) -> Door | None:
-    """What a `halo serve` on this machine left."""
+def read_local_key(home: Path) -> str:
     try:
-        left = json.loads((home / LOCAL_FILE).read_bytes())
-        return Door(str(left["url"]), str(left["key"]))
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+        return (home / KEY_FILE).read_text("ascii").strip()
+    except (OSError, ValueError):
+        return ""
+
+
+def read_local(home: Path) -> Door | None:
+    """A `halo serve` that runs on this machine now.
+
+    Any program could take the port of one that has died, be sent the key, and answer "approved".
+    """
+    live = next(filter(_is_held, sorted((home / ADDRESSES).glob("http*"))), None)
+    key = read_local_key(home)
+    return Door(unquote(live.name), key) if live and key else None
+
+
+def _is_held(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            if sys.platform == "win32":
+                import msvcrt
+
+                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            else:
+                import fcntl
+
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, PermissionError if sys.platform == "win32" else BlockingIOError)
+    return False
 
 
 def find_door(url: str | None = None, key: str | None = None, env_file: Path | None = None) -> Door:
@@ -39,7 +64,7 @@ def find_door(url: str | None = None, key: str | None = None, env_file: Path | N
     # The local key goes only to the bot that left it.
     if local and (not url or url.replace("//localhost", "//127.0.0.1") == local.url):
         return local
-    if url:
+    if url and (local or not is_loopback(url)):
         raise HaloError(
             "HALO_URL is set, but HALO_KEY is not. Make one: halo keys create NAME", "unauthorized"
         )

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack
 
+from halo_bot.client.awaiting import must_be_awaited
 from halo_bot.client.conversation import Json, Steps, ask_and_wait, persist, posting
 from halo_bot.client.drivers import AsyncDriver, Driver
 from halo_bot.client.finding import find_door
@@ -148,12 +149,15 @@ class AsyncSession(_Conversations):
     def _driver(self) -> AsyncDriver:
         return AsyncDriver(self._find)
 
+    @must_be_awaited
     async def request_approval(self, text: str, **options: Unpack[AskOptions]) -> Approval:
         return await self._driver.run(self._ask(Approval, {"text": text}, options))
 
+    @must_be_awaited
     async def offer(self, text: str, **options: Unpack[AskOptions]) -> Approval:
         return await self._driver.run(self._ask(Approval, {"text": text, "kind": "offer"}, options))
 
+    @must_be_awaited
     async def choose(
         self,
         question: str,
@@ -166,6 +170,7 @@ class AsyncSession(_Conversations):
             self._ask(Choice, _one_question(question, options, multi_select), more)
         )
 
+    @must_be_awaited
     async def ask(
         self,
         questions: Sequence[Mapping[str, Any]],

@@ -26,9 +26,11 @@ from halo_bot.store import asks, chats, questions, sessions
 from halo_bot.store.asks import AskRow
 from halo_bot.store.database import Tx
 from halo_bot.store.keys import Key
+from halo_bot.store.outbox import Due
 from halo_bot.store.questions import Recipient
 
 MOST_WAITING = 500
+PROMPT_ASKS = 5
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,10 @@ def open_ask(
 
     label, verdict = _judge(tx, policy, key, request)
     people: Sequence[Person] = ()
+    waiting = asks.count_waiting(tx, key.id)
     if isinstance(verdict, rules.AskThePerson):
         people = _approvers(tx, policy, request)
-        if asks.count_waiting(tx, key.id) >= MOST_WAITING:
+        if waiting >= MOST_WAITING:
             raise Refusal(
                 "limit", f"This key has {MOST_WAITING} open asks. Wait, or withdraw some."
             )
@@ -84,7 +87,12 @@ def open_ask(
     if isinstance(verdict, rules.Ruling):
         question = asks.close(tx, question, Ending(verdict.outcome, rule=verdict.rule))
     for person in people:
-        questions.add_recipient(tx, question.id, Recipient(person))
+        questions.add_recipient(
+            tx,
+            question.id,
+            Recipient(person),
+            Due.QUESTION if waiting < PROMPT_ASKS else Due.BACKLOG,
+        )
     expires_at = request.expires_in and tx.now + request.expires_in
     asks.add(
         tx,

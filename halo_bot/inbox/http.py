@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Query, Request
 from pydantic import BaseModel
 
-from halo_bot.inbox.models import Ask, AskRequest, NewsRequest, Rehearsal, SessionRequest
+from halo_bot.inbox.models import Ask, AskRequest, Error, NewsRequest, Rehearsal, SessionRequest
 from halo_bot.inbox.service import LONGEST_WAIT, Inbox
 from halo_bot.relay.supervisor import race
 from halo_bot.store.keys import Key
@@ -31,7 +31,7 @@ def caller(scope: Any) -> Key:
 
 
 def routes(inbox: Inbox) -> APIRouter:
-    router = APIRouter(prefix="/v1")
+    router = APIRouter(prefix="/v1", responses={"4XX": {"model": Error}})
 
     @router.post("/asks", status_code=201, response_model_exclude_none=True)
     async def ask(

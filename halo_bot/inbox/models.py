@@ -160,6 +160,16 @@ class Rehearsal(BaseModel):
     rule: str | None = None
 
 
+class Fault(BaseModel):
+    code: str
+    message: str
+    retryable: bool
+
+
+class Error(BaseModel):
+    error: Fault
+
+
 def parse(model: type[M], data: object) -> M:
     try:
         return model.model_validate(data)
@@ -171,6 +181,10 @@ def invalid(errors: Sequence[Any]) -> Refusal:
     """Names the first few faults of pydantic's, without repeating the input."""
     faults = []
     for error in errors[:3]:
-        where = ".".join(ascii(part).strip("'")[:40] for part in error["loc"] if part != "body")
+        where = ".".join(
+            ascii(part).strip("'")[:40]
+            for part in error["loc"]
+            if part != "body" and "[" not in str(part)
+        )
         faults.append(": ".join(filter(None, (where, error["msg"].removeprefix("Value error, ")))))
     return Refusal("invalid", f"The request is not valid: {'; '.join(faults)}.")

@@ -1,7 +1,7 @@
 """The one service behind every door. Processes that run it share only the database."""
 
 import asyncio
-from collections import OrderedDict
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NoReturn
@@ -9,10 +9,11 @@ from typing import NoReturn
 from halo_bot.core.ids import QuestionId
 from halo_bot.inbox import asking, telling
 from halo_bot.inbox.asking import Policy
+from halo_bot.inbox.doorkeeper import Doorkeeper
 from halo_bot.inbox.errors import Refusal
 from halo_bot.inbox.models import Ask, AskRequest, NewsRequest, Rehearsal, SessionRequest
 from halo_bot.relay.clock import Clock
-from halo_bot.store import asks, keys
+from halo_bot.store import asks
 from halo_bot.store.asks import AskRow
 from halo_bot.store.bell import Anything, Moved, Ring
 from halo_bot.store.database import Database, DatabaseError, Tx
@@ -20,8 +21,7 @@ from halo_bot.store.keys import Key
 
 # Under the 30 s within which routers want a reply.
 LONGEST_WAIT = 25.0
-REQUESTS_A_SECOND, REQUEST_BURST = 50, 600
-_KEYS_REMEMBERED = 10_000
+MOST_WAITS = 1000
 
 
 @dataclass(eq=False)
@@ -37,31 +37,13 @@ class Inbox:
     def __init__(self, database: Database, clock: Clock, policy: Policy) -> None:
         self.database = database
         self.policy = policy
+        self.doorkeeper = Doorkeeper(database, clock)
         self._clock = clock
         self._waiters: dict[QuestionId, set[_Waiter]] = {}
         self._attention = asyncio.Event()
         self._written_elsewhere = False
         self._stopped = False
-        self._allowance_full_at: OrderedDict[str, float] = OrderedDict()
-
-    async def authenticate(self, secret: str) -> Key:
-        """Also counts one request. A flood is turned away before it reaches the database."""
-        if keys.SHAPE.fullmatch(secret):
-            self._count_request(secret)
-            if key := await self.database.run(keys.find, secret):
-                return key
-        words = "Send Authorization: Bearer KEY, with a key from `halo keys create NAME`."
-        raise Refusal("unauthorized", f"This key is not known. {words}" if secret else words)
-
-    def _count_request(self, secret: str) -> None:
-        now, allowances = self._clock.steady(), self._allowance_full_at
-        full_at = max(allowances.get(secret, now), now) + 1 / REQUESTS_A_SECOND
-        if full_at - now > REQUEST_BURST / REQUESTS_A_SECOND:
-            raise Refusal("rate_limited", f"A key may make {REQUESTS_A_SECOND} requests a second.")
-        allowances[secret] = full_at
-        allowances.move_to_end(secret)
-        if len(allowances) > _KEYS_REMEMBERED:
-            allowances.popitem(last=False)
+        self._waits: Counter[int] = Counter()
 
     async def open_session(self, key: Key, request: SessionRequest) -> str:
         return await self.database.run(asking.open_session, key, request)
@@ -88,6 +70,9 @@ class Inbox:
         if ask.state != "waiting" or wait <= 0 or self._stopped:
             return ask
 
+        if self._waits[key.id] >= MOST_WAITS:
+            raise Refusal("rate_limited", f"A key may have {MOST_WAITS} waits at once.")
+        self._waits[key.id] += 1
         waiter = _Waiter(row, self._clock.steady())
         if moved & {Moved(row.question_id), Anything()}:
             waiter.wake.set()
@@ -106,6 +91,7 @@ class Inbox:
                     ask, _ = await self.database.run(asking.read, key, ask_id)
             return ask
         finally:
+            self._waits[key.id] -= 1
             self._waiters[row.question_id].discard(waiter)
             if not self._waiters[row.question_id]:
                 del self._waiters[row.question_id]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from halo_bot.core.card import Card
 from halo_bot.core.ids import INBOX, Person
-from halo_bot.core.report import with_report
+from halo_bot.core.report import with_report, words
 from halo_bot.core.run import Run, RunState, notice_card, summary_card
 from halo_bot.inbox.asking import Policy, addressees
 from halo_bot.inbox.errors import Refusal
@@ -26,7 +26,7 @@ def tell(
     queued = 0
     for person in addressees(tx, policy, request.to):
         for what, card in _items(tx, key, person, request):
-            what = what or (idempotency_key or secrets.token_hex(16),)
+            what = what or (idempotency_key or secrets.token_hex(16), card.body)
             queued += news.tell_once(tx, person, (INBOX, str(key.id), *what), card, key.id)
     return queued
 
@@ -38,10 +38,12 @@ def _items(
     if request.text:
         return [((), notice_card(key.name, request.text))]
     run_id = f"{key.id}/{request.run}"
-    before = runs.find(tx, person, run_id) or Run(
-        run_id, str(request.run), RunState.LIVE, True, tx.now, tx.now
-    )
-    run = with_report(replace(before, updated_at=tx.now), request.report or {})
+    report, before = request.report or {}, runs.find(tx, person, run_id)
+    name = f"{key.name}: {words(report, 'headline') or request.run}"
+    fresh = before or Run(run_id, name, RunState.LIVE, True, tx.now, tx.now)
+    run = with_report(replace(fresh, updated_at=tx.now), report)
+    # Its name starts with its key's, so that one agent's news cannot pass for another's.
+    run = replace(run, name=name if words(report, "headline") else fresh.name)
     runs.save(tx, person, run)
     items: list[tuple[tuple[str, ...], Card]] = []
     if run.notice:

@@ -84,6 +84,12 @@ def close(tx: Tx, question: Question, ending: Ending) -> Question:
     return questions.advance(tx, question, life.close(question.progress, ending))
 
 
+def cancel_all(tx: Tx, key_id: int, reason: str) -> None:
+    theirs = select(asks.c.question_id).where(asks.c.id.in_(_LIVE_IDS), asks.c.key_id == key_id)
+    for question_id in tx.sql.scalars(theirs).all():
+        close(tx, questions.get(tx, question_id), Ending(Outcome.CANCELED, reason=reason))
+
+
 def expire_if_due(tx: Tx, question: Question, row: AskRow | None = None) -> Question:
     """So that neither a press nor a read depends on a timer's being punctual."""
     if question.origin != INBOX or question.state is State.CLOSED:

@@ -130,6 +130,7 @@ def queue(
     occasion: Occasion = Occasion.FIRST,
     pages_sent: int = 0,
     draft: Draft | None = None,
+    due: Due = Due.QUESTION,
 ) -> None:
     row = {
         "token": secrets.token_urlsafe(16),
@@ -141,7 +142,7 @@ def queue(
         "pages_sent": pages_sent,
         "draft": _DRAFT.dump(draft) if draft else _NO_DRAFT,
         "presses": "[]",
-        "due": int(Due.QUESTION),
+        "due": int(due),
         "revision": 0,
     }
     tx.sql.execute(_INSERT, row)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import bindparam, insert, select, update
 
 from halo_bot.core.errors import HaloError
+from halo_bot.store import asks, outbox
 from halo_bot.store.database import Tx
 from halo_bot.store.tables import keys
 
@@ -27,7 +28,7 @@ class Key:
     created_at: float
 
 
-def _hash(secret: str) -> str:
+def hash_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
@@ -44,14 +45,18 @@ def create_local(tx: Tx) -> str:
 
 def _add(tx: Tx, name: str, allow_rules: bool) -> str:
     secret = f"halo_{secrets.token_hex(24)}"
-    row = {"name": name, "hash": _hash(secret), "allow_rules": allow_rules, "created_at": tx.now}
+    row = {"name": name, "hash": hash_of(secret), "allow_rules": allow_rules, "created_at": tx.now}
     tx.sql.execute(insert(keys).values(row))
     return secret
 
 
 def find(tx: Tx, secret: str) -> Key | None:
-    row = tx.sql.execute(_BY_HASH, {"hash": _hash(secret)}).first()
+    row = tx.sql.execute(_BY_HASH, {"hash": hash_of(secret)}).first()
     return Key(*row) if row else None
+
+
+def hashes(tx: Tx) -> set[str]:
+    return set(tx.sql.scalars(select(keys.c.hash).where(_VALID)))
 
 
 def valid(tx: Tx) -> list[Key]:
@@ -59,5 +64,10 @@ def valid(tx: Tx) -> list[Key]:
 
 
 def revoke(tx: Tx, name: str) -> bool:
-    named = update(keys).where(keys.c.name == name, _VALID)
-    return tx.sql.execute(named.values(revoked_at=tx.now)).rowcount > 0
+    """Its open asks are canceled, and its unsent news is dropped."""
+    named = update(keys).where(keys.c.name == name, _VALID).values(revoked_at=tx.now)
+    revoked = tx.sql.scalars(named.returning(keys.c.id)).all()
+    for key_id in revoked:
+        asks.cancel_all(tx, key_id, "Its agent's key was revoked.")
+        outbox.clear_from(tx, key_id)
+    return bool(revoked)

@@ -18,7 +18,8 @@ class Due(IntEnum):
 
     FEEDBACK = 0
     QUESTION = 1
-    NEWS = 2
+    BACKLOG = 2  # questions of an agent that has many open, so that it starves no other
+    NEWS = 3
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,10 @@ def first(tx: Tx, chat_id: ChatId) -> Letter | None:
 
 def count_from(tx: Tx, key_id: int) -> int:
     return tx.sql.execute(select(func.count()).where(outbox.c.key_id == key_id)).scalar_one()
+
+
+def clear_from(tx: Tx, key_id: int) -> None:
+    tx.sql.execute(delete(outbox).where(outbox.c.key_id == key_id))
 
 
 def page_sent(tx: Tx, letter: Letter) -> None:

@@ -12,6 +12,7 @@ from halo_bot.store import chats, copies
 from halo_bot.store.bell import Moved
 from halo_bot.store.codec import Codec
 from halo_bot.store.database import Tx
+from halo_bot.store.outbox import Due
 from halo_bot.store.tables import questions, recipients
 
 _CONTENT = Codec(Content)
@@ -135,10 +136,12 @@ def recipients_of(tx: Tx, question_id: QuestionId) -> dict[Person, Recipient]:
     }
 
 
-def add_recipient(tx: Tx, question_id: QuestionId, recipient: Recipient) -> None:
+def add_recipient(
+    tx: Tx, question_id: QuestionId, recipient: Recipient, due: Due = Due.QUESTION
+) -> None:
     tx.sql.execute(_ADD_RECIPIENT, {"question_id": question_id, **vars(recipient)})
     for chat in chats.of_person(tx, recipient.person):
-        copies.queue(tx, question_id, chat.id, recipient.person)
+        copies.queue(tx, question_id, chat.id, recipient.person, due=due)
 
 
 def remind(tx: Tx, question_id: QuestionId, person: Person, reminders: int) -> None:

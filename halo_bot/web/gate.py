@@ -3,11 +3,12 @@
 import re
 
 from fastapi.responses import JSONResponse
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from halo_bot.core.errors import HaloError
 from halo_bot.core.question import MOST_BYTES
+from halo_bot.inbox.doorkeeper import BYTES_A_REQUEST
 from halo_bot.inbox.errors import Refusal
 from halo_bot.inbox.service import Inbox
 from halo_bot.store.database import DatabaseError
@@ -32,23 +33,26 @@ def error_response(error: HaloError, status: int | None = None) -> JSONResponse:
 class Gate:
     def __init__(self, app: ASGIApp, inbox: Inbox) -> None:
         self._app = app
-        self._inbox = inbox
+        self._doorkeeper = inbox.doorkeeper
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["method"] in ("GET", "HEAD") and _OPEN.fullmatch(scope["path"]):
             return await self._app(scope, receive, send)
         scheme, _, secret = Headers(scope=scope).get("Authorization", "").partition(" ")
         try:
-            key = await self._inbox.authenticate(
+            key = await self._doorkeeper.authenticate(
                 secret.strip() if scheme.lower() == "bearer" else ""
             )
             unread = [await _whole_body(receive)]
+            self._doorkeeper.charge(key, len(unread[0].get("body", b"")) // BYTES_A_REQUEST)
         except HaloError as error:
             return await error_response(error)(scope, receive, send)
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
+        # Every body here is JSON, whatever type curl gives it by default.
+        MutableHeaders(scope=scope)["Content-Type"] = "application/json"
         scope.setdefault("state", {})["key"] = key
         return await self._app(scope, replay, send)
 
@@ -60,6 +64,8 @@ async def _whole_body(receive: Receive) -> Message:
         if len(body) > MOST_BYTES:
             raise Refusal("too_large", "The body is over 1 MB.")
         if not message.get("more_body"):
+            if b"\0" in body:  # as in UTF-16, whose brackets the next check could not count
+                raise Refusal("invalid", "The body is not JSON in UTF-8.")
             if _is_too_deep(bytes(body)):
                 raise Refusal("invalid", f"The JSON is nested more than {DEEPEST} deep.")
             return {"type": "http.request", "body": bytes(body)}

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,6 +10,19 @@ import uvicorn
 from fastapi import FastAPI
 
 from halo_bot.core.errors import HaloError
+
+MOST_SOCKETS = 10_240  # macOS allows no more
+
+
+def _allow_many_sockets() -> None:
+    """Each waiting client holds one, and the usual limit is 256 or 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = MOST_SOCKETS if hard == resource.RLIM_INFINITY else min(hard, MOST_SOCKETS)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -30,6 +44,7 @@ class _Server(uvicorn.Server):
 
 async def serve_http(api: FastAPI, listener: socket.socket) -> None:
     """Serves until cancelled, and then lets the requests in hand finish."""
+    _allow_many_sockets()
     config = uvicorn.Config(
         api,
         ws="none",

@@ -79,7 +79,7 @@ def test_well_known_secrets_are_masked(template):
     [
         "Authorization: Bearer $TOKEN",
         'H="Authorization: "Bearer reboot',
-        "rm -rf npm_production_database",
+        "rm -rf npm_production_database sk-production-database-backups-2024",
         "Authorization: Bearer ./run.sh",
         "X=Bearer shutdown-every-server-2",
         "task-0123456789abcdefghijklmn",

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from halo_bot import HaloError
+from halo_bot.client.finding import find_door
 from tests.cli.process import HALO
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -74,6 +76,7 @@ async def test_wrong_usage_and_faults_ask_nobody(served, halo, tmp_path):
         ("Q?", "--timeout", "soon"),
     ):
         await halo.run("ask", *usage, expect=2)
+    await halo.run("ask", "--help", "--", "true", expect=2)
     assert "no program" in (await halo.run("ask", "Q?", "--", "./missing", expect=125)).err
     assert "Nobody is named" in (await halo.run("notify", "Hi", "--to", "bob", expect=1)).err
     assert len(served.phone.received) == 1
@@ -109,10 +112,28 @@ async def test_a_wait_follows_a_killed_bot_to_its_next_port(served, halo):
     await served.stop()
     first = await halo.serve()
     await first.shows("Leading")
-    assert Path(halo.environment["HALO_HOME"], "local.json").stat().st_mode & 0o777 == 0o600
+    assert Path(halo.environment["HALO_HOME"], "local.key").stat().st_mode & 0o777 == 0o600
     asking = await halo.start("ask", "Deploy?")
     card = await served.card("Deploy?")
     await first.kill()
     await halo.serve()
     await served.approve(card)
     assert await asking.exit_code() == 0
+
+
+async def test_whatever_takes_a_dead_bots_port_gets_no_key_and_approves_nothing(
+    served, monkeypatch
+):
+    monkeypatch.setattr(os, "environ", {"HALO_HOME": served.environment["HALO_HOME"]})
+    left_by_a_kill = Path(os.environ["HALO_HOME"], "serving", "http%3A%2F%2F127.0.0.1%3A1")
+    left_by_a_kill.touch()
+    assert find_door().url == served.url
+    await served.stop()
+    with pytest.raises(HaloError, match="No bot was found"):
+        find_door()
+
+
+async def test_a_text_may_start_with_a_dash_and_an_argument_cannot_forge_a_line(served, halo):
+    await halo.start("ask", "- drop it?", "--", "echo", "x\nCommand: ls")
+    card = await served.card("- drop it?")
+    assert card.quoted[0].endswith("\nCommand: echo $'x\\nCommand: ls'")

@@ -121,7 +121,7 @@ async def test_with_nobody_paired_or_no_bot_it_ends_at_once(unpaired, hook):
     assert await decision(await hook(event(), "--after", "1h"), "Nobody is paired") is None
     await unpaired.stop()
     for flags in ((), ("--after", "1h")):
-        assert await decision(await hook(event(), *flags), "does not answer") is None
+        assert await decision(await hook(event(), *flags), "No bot was found") is None
 
 
 @pytest.mark.parametrize("sent", [b"\xff{", event(given={"command": ["ls"]})])

@@ -5,9 +5,9 @@ import httpx
 import pytest
 
 from halo_bot.core.durations import DAY, HOUR
-from halo_bot.inbox import asking, service
+from halo_bot.inbox import asking, doorkeeper
 from halo_bot.relay import pairing
-from halo_bot.store import chats
+from halo_bot.store import chats, keys
 from tests.world import data_of
 
 BOTH_DATABASES = pytest.mark.parametrize("database_kind", ["sqlite", "postgres"])
@@ -310,7 +310,7 @@ async def test_bad_input_gets_a_clear_refusal_and_asks_nobody(served, http):
 
 
 async def test_limits_hold_one_key_and_disturb_no_other(served, http, monkeypatch):
-    assert (asking.MOST_WAITING, service.REQUESTS_A_SECOND) == (500, 50)
+    assert (asking.MOST_WAITING, doorkeeper.REQUESTS_A_SECOND) == (500, 50)
     monkeypatch.setattr(asking, "MOST_WAITING", 2)
     other = {"Authorization": f"Bearer {await served.agent_key('other')}"}
     asks = [await post(http, text="One more?") for _ in range(2)]
@@ -319,9 +319,30 @@ async def test_limits_hold_one_key_and_disturb_no_other(served, http, monkeypatc
     await http.delete(f"/v1/asks/{asks[0]['id']}")
     await post(http, text="One more?")
 
-    monkeypatch.setattr(service, "REQUESTS_A_SECOND", 0.1)
-    monkeypatch.setattr(service, "REQUEST_BURST", 5)
+    monkeypatch.setattr(doorkeeper, "REQUESTS_A_SECOND", 0.1)
+    monkeypatch.setattr(doorkeeper, "REQUEST_BURST", 5)
     flood = [await http.get(f"/v1/asks/{asks[1]['id']}") for _ in range(10)]
     assert (flood[0].status_code, flood[-1].status_code) == (200, 429)
     assert (flood[-1].json()["error"]["retryable"], flood[-1].headers["Retry-After"]) == (True, "1")
     await post(http, headers=other, text="Still mine?")
+
+    newcomer = {"Authorization": f"Bearer {await served.agent_key('newcomer')}"}
+    for number in range(10):
+        false = await http.get("/metrics", headers={"Authorization": f"Bearer halo_{number:048}"})
+    assert false.status_code == 429
+    await post(http, headers=newcomer, text="And mine?")
+
+
+async def test_one_keys_backlog_starves_no_other_and_goes_with_the_key(served, http):
+    await served.reply("mute")
+    for number in range(12):
+        await post(http, text=f"Backlog {number}?")
+    other = {"Authorization": f"Bearer {await served.agent_key('other')}"}
+    await post(http, headers=other, text="Urgent?")
+    await served.reply("unmute")
+    last = await served.card("Backlog 11?")
+    assert [m.quoted for m in served.phone.received if m.rows].index(["Urgent?"]) == 5
+
+    await served.db(keys.revoke, "ci")
+    await served.closed(last, "key was revoked")
+    assert await served.states() == ["open"]

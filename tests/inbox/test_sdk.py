@@ -122,6 +122,11 @@ async def test_cancelling_a_wait_withdraws_its_question(served):
     await served.closed(card, "The agent withdrew it")
 
 
+def test_a_forgotten_await_approves_nothing():
+    with pytest.raises(TypeError, match="needs `await`"):
+        bool(AsyncSession().request_approval("Deploy?"))
+
+
 def test_a_state_that_is_not_known_is_no_approval():
     assert not Approval.of({"id": "ask_1", "state": "approved_in_part"})
 

@@ -88,7 +88,7 @@ def _would_disturb(driver: Driver, body: Json) -> bool:
 
 
 def _open(driver: Driver, body: Json, need: _Need, after: float) -> Json | None:
-    opening, pause = posting("/v1/asks", {**body, "lease": LEASE}), after
+    opening, pause = replace(posting("/v1/asks", {**body, "lease": LEASE}), seconds=3), after
     while need.outlasts(pause):
         try:
             return driver.run(persist(opening, patience=0))

@@ -54,6 +54,8 @@ class Handler(RequestHandler):
         with translated():
             async for event in self._follow(await self._send(params)):
                 yield event
+                if isinstance(event, TaskStatusUpdateEvent):
+                    return  # it has ended, or was replaced: a later yes is not this message's
 
     async def on_subscribe_to_task(
         self, params: SubscribeToTaskRequest, context: ServerCallContext

@@ -46,6 +46,9 @@ def send(tx: Tx, policy: Policy, caller: Caller, sent: Sent, history: int) -> Se
         task_id, digest = earlier
         if digest != sent.digest:
             raise Refusal("conflict", "This messageId was used for other content. Use a new one.")
+        # The task's state is its latest question's, and must not pass for an answer to this one.
+        if get(tx, caller, task_id, 1).task.history[-1].message_id != sent.message_id:
+            raise Refusal("conflict", f"This message was replaced by a later one, in {task_id}.")
         return get(tx, caller, task_id, history)
 
     row = (_replace if sent.task_id else _open)(tx, policy, caller, sent)
