@@ -108,7 +108,7 @@ def open_ask(
             tx.now,
         ),
     )
-    return _view(question)
+    return view(question)
 
 
 def rehearse(tx: Tx, policy: Policy, key: Key, request: AskRequest) -> Rehearsal:
@@ -199,18 +199,18 @@ def read(tx: Tx, key: Key, ask_id: str) -> tuple[Ask, AskRow]:
     question, row = _find(tx, key, ask_id)
     if row.lease and not question.progress.ending:
         asks.mark_read(tx, [row.id])
-    return _view(question), row
+    return view(question), row
 
 
 def withdraw(tx: Tx, key: Key, ask_id: str, outcome: Outcome = Outcome.CANCELED) -> Ask:
     """An ask that has ended stays as it ended."""
     question, _ = _find(tx, key, ask_id)
-    return _view(
+    return view(
         asks.close(tx, question, Ending(outcome, key.name, reason="The agent withdrew it."))
     )
 
 
-def _view(question: Question) -> Ask:
+def view(question: Question) -> Ask:
     ending, decision = question.progress.ending, question.progress.decision
     answers = None
     if decision and decision.verdict is Verdict.SUBMIT:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from halo_bot.core.ids import QuestionId
+from halo_bot.core.question import Question, State
 from halo_bot.inbox import asking, telling
 from halo_bot.inbox.asking import Policy
 from halo_bot.inbox.doorkeeper import Doorkeeper
@@ -28,6 +29,7 @@ MOST_WAITS = 1000
 class _Waiter:
     row: AskRow
     renewed_at: float
+    ended: Question | None = None
     wake: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -86,6 +88,8 @@ class Inbox:
                 and (left := deadline - self._clock.steady()) > 0
             ):
                 await self._clock.sleep(left, waiter.wake)
+                if waiter.ended:
+                    return asking.view(waiter.ended)
                 waiter.wake.clear()
                 if not self._stopped:
                     ask, _ = await self.database.run(asking.read, key, ask_id)
@@ -115,6 +119,7 @@ class Inbox:
     def _on_ring(self, ring: Ring) -> None:
         if isinstance(ring, Moved):
             for waiter in self._waiters.get(ring.question, ()):
+                waiter.ended = ring.to if ring.to and ring.to.state is State.CLOSED else None
                 waiter.wake.set()
         elif isinstance(ring, Anything) and self._waiters:
             self._written_elsewhere = True

@@ -16,7 +16,9 @@ from halo_bot.store.copies import Phase
 from halo_bot.store.database import DatabaseError, Tx
 
 log = logging.getLogger(__name__)
-HANDOVER_GRACE = 0.25
+# How long the toast and the edits wait, so that the answer goes first: to a source, or to an
+# agent that waits on the inbox.
+HANDOVER_GRACE, WAITER_GRACE = 0.25, 0.01
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Receipt:
     counted: bool = False
     decided: QuestionId | None = None
     held_rings: tuple[Ring, ...] = ()
+    grace: float = 0.0
 
 
 _UNKNOWN_BUTTON = Receipt("This button does nothing any more.")
@@ -65,12 +68,15 @@ def record(tx: Tx, press: Press, via: str) -> Receipt:
         question = asks.settle(tx, question, progress)
     else:
         question = questions.advance(tx, question, progress)
-    if question.state is not State.DECIDED:
+    if question.state is State.OPEN:
         return Receipt(toast(question, counted=True), counted=True)
     held = tuple(ring for ring in tx.rings if isinstance(ring, ChatDue))
-    tx.rings.clear()
-    tx.ring(Decided(chat.person, question.origin, question.subject))
-    return Receipt(counted=True, decided=question.id, held_rings=held)
+    for ring in held:
+        del tx.rings[ring]
+    if question.state is State.DECIDED:
+        tx.ring(Decided(chat.person, question.origin, question.subject))
+    grace = HANDOVER_GRACE if question.state is State.DECIDED else WAITER_GRACE
+    return Receipt(counted=True, decided=question.id, held_rings=held, grace=grace)
 
 
 async def confirm(context: Context, channel: Channel, press: Press, receipt: Receipt) -> None:
@@ -89,7 +95,7 @@ async def confirm(context: Context, channel: Channel, press: Press, receipt: Rec
                 extra={"question": receipt.decided},
             )
             with database.bell.expecting(Moved(receipt.decided)) as moved:
-                await context.clock.sleep(HANDOVER_GRACE, moved)
+                await context.clock.sleep(receipt.grace, moved)
             database.bell.ring(*receipt.held_rings)
             words = toast(await database.run(questions.get, receipt.decided), counted=True)
         await channel.toast(press, words, counted=receipt.counted)

@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from halo_bot.core.ids import ChatId, Origin, Person, QuestionId, Subject
+from halo_bot.core.question import Question
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Moved:
     """A question's cards have changed."""
 
     question: QuestionId
+    to: Question | None = field(default=None, compare=False)  # saves a waiter a read
 
 
 @dataclass(frozen=True)

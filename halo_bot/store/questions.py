@@ -173,7 +173,7 @@ def advance(tx: Tx, question: Question, progress: Progress) -> Question:
     moved = replace(question, progress=progress, closed_at=closed_at)
     if standing(moved) != standing(question):
         copies.outdate(tx, question.id)
-        tx.ring(Moved(question.id))
+        tx.ring(Moved(question.id, moved))
     if moved.state is State.OPEN and question.state is not State.OPEN:
         copies.clear_drafts(tx, question.id)
     if moved.needs_attention and not question.needs_attention:

@@ -6,9 +6,16 @@ import re
 import sys
 from signal import SIGKILL, SIGTERM
 
-import pytest
+from tests.cli.forked import Forked
 
 HALO = (sys.executable, "-m", "halo_bot")
+
+
+async def _reader(descriptor):
+    reader = asyncio.StreamReader()
+    protocol, pipe = asyncio.StreamReaderProtocol(reader), os.fdopen(descriptor, "rb", 0)
+    await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, pipe)
+    return reader
 
 
 class Process:
@@ -18,27 +25,28 @@ class Process:
         self.out = self.err = ""
         self._written = asyncio.Event()
 
-    async def start(self, command, environment, *, terminal=False, cwd=None):
+    async def start(self, command, environment, *, terminal=False, cwd=None, fork=False):
         kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
-        options = {"env": kept | {"PYTHONUTF8": "1"} | environment, "cwd": cwd}
-        spawn = asyncio.create_subprocess_exec
+        environment = kept | {"PYTHONUTF8": "1"} | environment
         if terminal:
-            self._keyboard, screen = pytest.importorskip("pty").openpty()
-            self._process = await spawn(
-                *command, stdin=screen, stdout=screen, stderr=screen, **options
-            )
-            os.close(screen)
-            reader = asyncio.StreamReader()
-            protocol = asyncio.StreamReaderProtocol(reader)
-            pipe = os.fdopen(self._keyboard, "rb", 0)
-            await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, pipe)
-            streams = {"out": reader}
+            self._keyboard, screen = os.openpty()
+            ours, theirs = {"out": self._keyboard}, [screen] * 3
         else:
-            pipe, nothing = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
-            self._process = await spawn(
-                *command, stdin=nothing, stdout=pipe, stderr=pipe, **options
+            (out, stdout), (err, stderr) = os.pipe(), os.pipe()
+            ours, theirs = (
+                {"out": out, "err": err},
+                [os.open(os.devnull, os.O_RDONLY), stdout, stderr],
             )
-            streams = {"out": self._process.stdout, "err": self._process.stderr}
+        if fork:
+            self._process = Forked(command[len(HALO) :], environment, cwd, theirs)
+        else:
+            options = dict(
+                zip(("stdin", "stdout", "stderr"), theirs, strict=True), env=environment, cwd=cwd
+            )
+            self._process = await asyncio.create_subprocess_exec(*command, **options)
+        for descriptor in set(theirs):
+            os.close(descriptor)
+        streams = {name: await _reader(descriptor) for name, descriptor in ours.items()}
         self._reading = asyncio.gather(*(self._read(*item) for item in streams.items()))
         return self
 
@@ -97,7 +105,7 @@ class Shell:
     async def start(self, *arguments, program=HALO, terminal=False, cwd=None, **settings):
         environment = {k: v for k, v in (self.environment | settings).items() if v is not None}
         process = await Process().start(
-            [*program, *arguments], environment, terminal=terminal, cwd=cwd
+            [*program, *arguments], environment, terminal=terminal, cwd=cwd, fork=program is HALO
         )
         self.processes.append(process)
         return process

@@ -70,7 +70,9 @@ async def test_a_pasted_token_is_hidden_saved_encrypted_and_taken_up_by_the_runn
     await stopped.closed(card, "Rejected")
     home = Path(halo.environment["HALO_HOME"])
     assert token not in pairing.text + server.text
-    assert all(token.encode() not in file.read_bytes() for file in home.iterdir())
+    assert all(
+        token.encode() not in file.read_bytes() for file in home.rglob("*") if file.is_file()
+    )
     assert (home / "secret.key").stat().st_mode & 0o777 == 0o600
 
     disconnect = await halo.run("connections", "--disconnect", "--json")
