@@ -59,17 +59,18 @@ async def fill_history(world, count):
     await world.reaches()
     await world.delivered()
 
-    def multiply(tx):
-        ids = range(10**6, 10**6 + count)
+    def multiply(tx, ids):
         for table, changes in (
             (tables.questions, lambda n: {"id": n, "subject": f"old-{n}"}),
             (tables.recipients, lambda n: {"question_id": n}),
             (tables.copies, lambda n: {"question_id": n, "token": f"old-{n}"}),
         ):
-            row = dict(tx.sql.execute(select(table)).mappings().one())
+            row = dict(tx.sql.execute(select(table).limit(1)).mappings().one())
             tx.sql.execute(insert(table), [row | changes(n) for n in ids])
 
-    await world.db(multiply)
+    # In batches, since a leader takes one very long transaction for a hung database.
+    for first in range(10**6, 10**6 + count, 2000):
+        await world.db(multiply, range(first, first + 2000))
 
 
 async def _arrival(service, name, action):
