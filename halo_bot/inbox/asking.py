@@ -70,13 +70,9 @@ def open_ask(
 
     label, verdict = _judge(tx, policy, key, request)
     people: Sequence[Person] = ()
-    waiting = asks.count_waiting(tx, key.id)
+    due = Due.QUESTION
     if isinstance(verdict, rules.AskThePerson):
-        people = _approvers(tx, policy, request)
-        if waiting >= MOST_WAITING:
-            raise Refusal(
-                "limit", f"This key has {MOST_WAITING} open asks. Wait, or withdraw some."
-            )
+        people, due = _approvers(tx, policy, request), _place_in_queue(tx, key)
     may_grant = request.session is not None and verdict == rules.AskThePerson(may_grant=True)
 
     ask_id = Subject(f"ask_{secrets.token_hex(12)}")
@@ -87,12 +83,7 @@ def open_ask(
     if isinstance(verdict, rules.Ruling):
         question = asks.close(tx, question, Ending(verdict.outcome, rule=verdict.rule))
     for person in people:
-        questions.add_recipient(
-            tx,
-            question.id,
-            Recipient(person),
-            Due.QUESTION if waiting < PROMPT_ASKS else Due.BACKLOG,
-        )
+        questions.add_recipient(tx, question.id, Recipient(person), due)
     expires_at = request.expires_in and tx.now + request.expires_in
     asks.add(
         tx,
@@ -155,6 +146,13 @@ def _approvers(tx: Tx, policy: Policy, request: AskRequest) -> list[Person]:
     if len(people) < (quorum := request.quorum or 1):
         raise Refusal("invalid", f"It needs {quorum} to answer, but only {len(people)} could.")
     return people
+
+
+def _place_in_queue(tx: Tx, key: Key) -> Due:
+    waiting = asks.count_waiting(tx, key.id)
+    if waiting >= MOST_WAITING:
+        raise Refusal("limit", f"This key has {MOST_WAITING} open asks. Wait, or withdraw some.")
+    return Due.QUESTION if waiting < PROMPT_ASKS else Due.BACKLOG
 
 
 def _require_person(tx: Tx, person: Person) -> None:

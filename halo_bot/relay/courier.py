@@ -74,10 +74,8 @@ class Courier:
         except ChannelError as error:
             await database.run(errand.failed, error)
             for_good = error.fault in (Fault.GONE, Fault.REFUSED)
-            level, about = (
-                logging.WARNING if for_good else logging.DEBUG,
-                {"question": errand.question_id},
-            )
+            level = logging.WARNING if for_good else logging.DEBUG
+            about = {"question": errand.question_id}
             log.log(level, "%s did not take %s: %s", channel.title, errand.name, error, extra=about)
             if for_good:
                 return 0

@@ -73,9 +73,10 @@ def record(tx: Tx, press: Press, via: str) -> Receipt:
     held = tuple(ring for ring in tx.rings if isinstance(ring, ChatDue))
     for ring in held:
         del tx.rings[ring]
+    grace = WAITER_GRACE
     if question.state is State.DECIDED:
         tx.ring(Decided(chat.person, question.origin, question.subject))
-    grace = HANDOVER_GRACE if question.state is State.DECIDED else WAITER_GRACE
+        grace = HANDOVER_GRACE
     return Receipt(counted=True, decided=question.id, held_rings=held, grace=grace)
 
 
