@@ -7,7 +7,8 @@ import typer
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from halo_bot.cli.arguments import EnvFile, Json, cli
+from halo_bot.cli.arguments import cli
+from halo_bot.cli.options import EnvFile, Json, group, seconds_in
 
 __all__ = ["cli"]
 
@@ -33,17 +34,6 @@ class _WithCommand(TyperCommand):
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
-
-
-def seconds_in(typed: str, flag: str) -> float:
-    from halo_bot.core.durations import parse_duration
-
-    seconds = float(typed) if typed.strip().isdecimal() else parse_duration(typed)
-    if seconds is None:
-        raise typer.BadParameter(
-            f"{typed!r} is no length of time like 90s, 30m or 2h.", param_hint=flag
-        )
-    return seconds
 
 
 @cli.command(cls=_WithCommand)
@@ -103,7 +93,7 @@ def mcp(context: typer.Context, env_file: EnvFile = None) -> None:
     serve_stdio(env_file or context.obj)
 
 
-hook = typer.Typer(help="Hooks for coding agents.", no_args_is_help=True, rich_markup_mode=None)
+hook = group("Hooks for coding agents.")
 cli.add_typer(hook, name="hook")
 
 

@@ -2,13 +2,14 @@
 
 import os
 import signal
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from halo_bot import __version__
+from halo_bot.cli.options import EnvFile, Json, group, one_of, with_app
+from halo_bot.cli.trace_arguments import trace
 
 cli = typer.Typer(
     help="Puts an AI agent's questions on your phone, with buttons.",
@@ -18,18 +19,6 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-EnvFile = Annotated[
-    Path | None,
-    Option("--env-file", metavar="FILE", help="Read settings from here, not from $HALO_HOME/.env."),
-]
-Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-
-
-def _one_of(typed: str, choices: list[str], name: str) -> str:
-    if (choice := typed.strip().lower()) not in choices:
-        raise typer.BadParameter(f"{typed!r} is not one of {', '.join(choices)}.", param_hint=name)
-    return choice
 
 
 @cli.callback()
@@ -59,9 +48,8 @@ def init(
 ) -> None:
     """Check and save a Lagrange login."""
     from halo_bot.cli.init import init
-    from halo_bot.cli.running import run_with_app
 
-    run_with_app(env_file or context.obj, lambda app: init(app, server, key))
+    with_app(context, env_file, lambda app: init(app, server, key))
 
 
 @cli.command()
@@ -82,7 +70,6 @@ def connections(
 ) -> None:
     """Connect, pair and show chats."""
     from halo_bot.cli.connections import Request, connections
-    from halo_bot.cli.running import run_with_app
     from halo_bot.core.chat import Level
     from halo_bot.core.ids import Network
     from halo_bot.settings import NETWORKS
@@ -92,14 +79,14 @@ def connections(
             "it cannot go with --pair, --test or --level.", None, None, "--disconnect"
         )
     request = Request(
-        NETWORKS[Network(_one_of(network, list(NETWORKS), "NETWORK"))] if network else None,
+        NETWORKS[Network(one_of(network, list(NETWORKS), "NETWORK"))] if network else None,
         pair,
         test,
-        Level(_one_of(level, list(Level), "--level")) if level is not None else None,
+        Level(one_of(level, list(Level), "--level")) if level is not None else None,
         disconnect,
         as_json,
     )
-    run_with_app(env_file or context.obj, lambda app: connections(app, request))
+    with_app(context, env_file, lambda app: connections(app, request))
 
 
 @cli.command()
@@ -115,30 +102,25 @@ def serve(
     """Run the bot."""
     # A host may stop the bot while it is still loading.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
-    from halo_bot.cli.running import run_with_app
     from halo_bot.cli.serve import serve
 
-    run_with_app(
-        env_file or context.obj, lambda app: serve(app, host, port, http=not no_http), prepare=False
-    )
+    with_app(context, env_file, lambda app: serve(app, host, port, http=not no_http), prepare=False)
 
 
 @cli.command()
 def doctor(context: typer.Context, env_file: EnvFile = None) -> None:
     """Check each connection, and name the fix for each fault."""
     from halo_bot.cli.doctor import doctor
-    from halo_bot.cli.running import run_with_app
 
-    run_with_app(env_file or context.obj, doctor)
+    with_app(context, env_file, doctor)
 
 
 @cli.command()
 def status(context: typer.Context, as_json: Json = False, env_file: EnvFile = None) -> None:
     """Show what waits, and whether the bot runs."""
-    from halo_bot.cli.running import run_with_app
     from halo_bot.cli.status import status
 
-    run_with_app(env_file or context.obj, lambda app: status(app, as_json=as_json))
+    with_app(context, env_file, lambda app: status(app, as_json=as_json))
 
 
 @cli.command()
@@ -147,8 +129,9 @@ def version() -> None:
     print(f"halo-bot {__version__}")
 
 
-keys = typer.Typer(help="Agents' keys.", no_args_is_help=True, rich_markup_mode=None)
+keys = group("Agents' keys.")
 cli.add_typer(keys, name="keys")
+cli.add_typer(trace, name="trace")
 
 
 @keys.command("create")
@@ -162,24 +145,21 @@ def create_key(
 ) -> None:
     """Make a key, and print it once."""
     from halo_bot.cli.keys import create
-    from halo_bot.cli.running import run_with_app
 
-    run_with_app(env_file or context.obj, lambda app: create(app, name, allow_rules=allow_rules))
+    with_app(context, env_file, lambda app: create(app, name, allow_rules=allow_rules))
 
 
 @keys.command("list")
 def list_keys(context: typer.Context, env_file: EnvFile = None) -> None:
     """List the keys' names."""
     from halo_bot.cli.keys import show
-    from halo_bot.cli.running import run_with_app
 
-    run_with_app(env_file or context.obj, show)
+    with_app(context, env_file, show)
 
 
 @keys.command("revoke")
 def revoke_key(context: typer.Context, name: str, env_file: EnvFile = None) -> None:
     """End a key at once."""
     from halo_bot.cli.keys import revoke
-    from halo_bot.cli.running import run_with_app
 
-    run_with_app(env_file or context.obj, lambda app: revoke(app, name))
+    with_app(context, env_file, lambda app: revoke(app, name))

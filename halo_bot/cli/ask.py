@@ -1,6 +1,5 @@
 """`halo ask` and `halo notify`"""
 
-import errno
 import json
 import os
 import shlex
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from halo_bot.cli import exits
+from halo_bot.cli.gated import run_on_record
 from halo_bot.cli.terminal import interactive, note
 from halo_bot.client.conversation import Json, ask_and_wait, persist, posting
 from halo_bot.client.drivers import Driver
@@ -60,7 +60,8 @@ def ask(
             for picked in ended.get("answers", ()):
                 print(*picked, sep="\n")
         if program and state == "approved":
-            _become(program, command)
+            summary = _showable(f"Ran {_command_line(command)}")
+            run_on_record(program, command, summary, ended, env_file)
         if not command and state == ("answered" if options else "approved"):
             sys.exit(0)
         code = exits.OUT_OF_TIME if state == "expired" else exits.OTHER_END
@@ -90,9 +91,12 @@ def _body(text: str, options: list[str], command: list[str], *, multi: bool) -> 
     if not command:
         return {"text": text, "context": context}
     # In the text, where nothing is cut, and last, so that the text before cannot pass for them.
-    line = subprocess.list2cmdline(command) if os.name == "nt" else " ".join(map(_quoted, command))
-    facts = f"Host: {host}\nFolder: {_quoted(str(folder))}\nCommand: {line}"
+    facts = f"Host: {host}\nFolder: {_quoted(str(folder))}\nCommand: {_command_line(command)}"
     return {"text": f"{text}\n\n{_showable(facts)}".lstrip("\n")}
+
+
+def _command_line(command: list[str]) -> str:
+    return subprocess.list2cmdline(command) if os.name == "nt" else " ".join(map(_quoted, command))
 
 
 def _quoted(word: str) -> str:
@@ -113,17 +117,3 @@ def _by(ended: Json) -> str:
         return f" by the rule {ended['rule']}"
     deciders = ", ".join(f"{made['person']} in {made['via']}" for made in ended["decisions"])
     return f" by {deciders}" if ended.get("decided_by") == "person" else ""
-
-
-def _become(program: str, command: list[str]) -> NoReturn:
-    """No shell stands between, and signals and the exit code are the command's own."""
-    sys.stdout.flush()
-    if os.name == "nt":
-        sys.exit(subprocess.run([program, *command[1:]], check=False).returncode)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which a child would inherit
-    try:
-        os.execv(program, command)
-    except OSError as error:
-        if error.errno != errno.ENOEXEC:
-            raise
-        os.execv("/bin/sh", ["sh", program, *command[1:]])  # as a shell runs a script with no #!

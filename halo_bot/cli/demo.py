@@ -14,11 +14,15 @@ from halo_bot import logs
 from halo_bot.app import App, open_app
 from halo_bot.cli.running import stop_signal
 from halo_bot.cli.terminal import note
-from halo_bot.client.finding import read_local
+from halo_bot.client.finding import Door, read_local
+from halo_bot.client.session import AsyncSession
 from halo_bot.core.channel import Invitation, Setup
 from halo_bot.core.chat import code_hash
 from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import ME
+from halo_bot.inbox.ledger.formats import FORMATS
+from halo_bot.inbox.ledger.models import ReportRequest
+from halo_bot.inbox.ledger.reading import make_report
 from halo_bot.relay.pairing import new_code
 from halo_bot.relay.supervisor import race
 from halo_bot.sandbox.demo.page import serve_page
@@ -52,11 +56,22 @@ async def demo(*, auto: bool) -> None:
                 "LAGRANGE_KEY": lagrange.key("ada"),
             }
             async with open_app(load_settings(environment)) as app:
-                seats = await _seats(app, telegram, slack)
-                with bind("127.0.0.1", 0) as listener:
-                    async with announced(app, listener):
-                        story = Story(lagrange, seats, scripted, _ask_line(app))
-                        await race(_tell(story, slack), app.run(), serve_api(app, listener))
+                await _play(app, await _seats(app, telegram, slack), lagrange, slack, scripted)
+
+
+async def _play(
+    app: App, seats: list[Seat], lagrange: Lagrange, slack: Slack, scripted: bool
+) -> None:
+    async def report(format_name: str) -> str:
+        return FORMATS[format_name].write(await make_report(app.database, None, ReportRequest()))
+
+    with bind("127.0.0.1", 0) as listener:
+        async with announced(app, listener):
+            door = read_local(app.settings.home)
+            assert door
+            async with AsyncSession(url=door.url, key=door.key) as agent:
+                story = Story(lagrange, seats, scripted, _ask_line(door), agent.record, report)
+                await race(_tell(story, slack), app.run(), serve_api(app, listener))
 
 
 async def _tell(story: Story, slack: Slack) -> None:
@@ -67,10 +82,8 @@ async def _tell(story: Story, slack: Slack) -> None:
         raise HaloError(f"The demo's step {failure}") from None
 
 
-def _ask_line(app: App) -> str:
+def _ask_line(door: Door) -> str:
     """It names this very program, the demo's address and its key, so it works in any terminal."""
-    door = read_local(app.settings.home)
-    assert door
     script = Path(sys.executable).with_name("halo")
     start = [str(script)] if script.exists() else [sys.executable, "-m", "halo_bot"]
     words = [*start, "ask", OWN_QUESTION]
@@ -102,7 +115,7 @@ async def _print(story: Story) -> None:
     print("halo-bot demo: the real bot, on local stand-ins.")
     story.on_log = print
     await story.play()
-    print("\nEvery step worked.")
+    print("Every step worked.")
 
 
 async def _serve(story: Story) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from halo_bot.core.errors import HaloError
 
@@ -57,9 +57,17 @@ def persist(call: Call, patience: float = PATIENCE) -> Steps[Json]:
         pause = min(pause * 2, 1.0)
 
 
-def posting(path: str, body: Json) -> Call:
+def posting(path: str, body: Json, idempotency_key: str | None = None) -> Call:
     """A POST that has one effect, however often it is made."""
-    return Call("POST", path, {k: v for k, v in body.items() if v is not None}, uuid.uuid4().hex)
+    return Call("POST", path, _given(body), idempotency_key or uuid.uuid4().hex)
+
+
+def reporting(filters: Json) -> Call:
+    return Call("GET", f"/report?{urlencode(_given(filters))}", seconds=120)
+
+
+def _given(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def reading(ask_id: str, wait: float = 0) -> Call:

@@ -25,6 +25,11 @@ class Outcome:
     decisions: list[Decision]
     raw: dict[str, Any] = field(repr=False)  # the Ask as the bot sent it
 
+    @property
+    def event_id(self) -> str | None:
+        """This outcome in the ledger, for `uses` of the step that rests on it."""
+        return self.raw.get("event_id")
+
     @classmethod
     def of(cls, ask: dict[str, Any]) -> Self:
         decisions = [

@@ -1,17 +1,19 @@
 """`Session` and `AsyncSession`."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date, datetime
 from functools import cached_property, partial
 from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack
 
 from halo_bot.client.awaiting import must_be_awaited
-from halo_bot.client.conversation import Json, Steps, ask_and_wait, persist, posting
+from halo_bot.client.conversation import Json, Steps, ask_and_wait, persist, posting, reporting
 from halo_bot.client.drivers import AsyncDriver, Driver
 from halo_bot.client.finding import find_door
 from halo_bot.client.outcomes import Approval, Choice, Outcome
 
 T = TypeVar("T", bound=Outcome)
 Mode = Literal["default", "plan", "acceptEdits", "dontAsk", "bypassPermissions"]
+Step = Literal["observe", "remember", "recall", "act", "outcome", "revise"]
 Names = str | Sequence[str]
 
 
@@ -23,6 +25,29 @@ class AskOptions(TypedDict, total=False):
     to: Names | None
     quorum: int | None
     requested_by: str | None
+
+
+class EventOptions(TypedDict, total=False):
+    uses: str | Outcome | Sequence[str | Outcome | None] | None  # events' ids, or asks' outcomes
+    session: str | None  # by default, this session
+    trigger: Literal["request", "self"]
+    form: Literal["communication", "preparation", "execution", "silence"]
+    about: str
+    target: str
+    made_by: Literal["agent", "user"]
+    governance: Literal["approved", "bounded", "none"]
+
+
+class ReportOptions(TypedDict, total=False):
+    session: str | None
+    since: str | date | None
+    until: str | date | None
+    limit: int | None
+
+
+def _check_names(options: Mapping[str, object], known: type) -> None:
+    if unknown := options.keys() - known.__annotations__.keys():
+        raise TypeError(f"Unexpected keyword argument {unknown.pop()!r}")
 
 
 def _listed(names: Names | None) -> list[str] | None:
@@ -55,19 +80,42 @@ class _Conversations:
             "allow_unsandboxed": allow_unsandboxed,
         }
 
-    def _ask(self, outcome: type[T], body: Json, options: AskOptions) -> Steps[T]:
-        if unknown := options.keys() - AskOptions.__annotations__.keys():
-            raise TypeError(f"Unexpected keyword argument {unknown.pop()!r}")
+    def _session(self) -> Steps[str]:
         if self._id is None:
             made = yield from persist(posting("/v1/sessions", self._rules))
-            self._id = self._id or made["id"]
-        body = {**body, **options, "session": self._id}
+            self._id = self._id or str(made["id"])
+        return self._id
+
+    def _ask(self, outcome: type[T], body: Json, options: AskOptions) -> Steps[T]:
+        _check_names(options, AskOptions)
+        body = {**body, **options, "session": (yield from self._session())}
         body["expires_in"], body["to"] = body.pop("timeout", None), _listed(options.get("to"))
         body["context"] = dict(options.get("context") or {}) or None
         return outcome.of((yield from ask_and_wait(body)))
 
     def _notify(self, text: str, to: Names | None) -> Steps[Json]:
         return persist(posting("/v1/news", {"text": text, "to": _listed(to)}))
+
+    def _record(self, kind: Step, summary: str, options: EventOptions) -> Steps[str]:
+        _check_names(options, EventOptions)
+        uses = options.get("uses")
+        used = [uses] if uses is None or isinstance(uses, str | Outcome) else uses
+        ids = [one.event_id if isinstance(one, Outcome) else one for one in used]
+        session = options.get("session") or (yield from self._session())
+        event = {"kind": kind, "summary": summary, **options}
+        event |= {"uses": [one for one in ids if one is not None], "session": session}
+        return str((yield from persist(posting("/events", event)))["id"])
+
+    def _report(self, options: ReportOptions) -> Steps[Json]:
+        _check_names(options, ReportOptions)
+        return persist(reporting({name: _written(value) for name, value in options.items()}))
+
+
+def _written(value: object) -> object:
+    """As in the rest of Python, a datetime with no zone is in local time."""
+    if isinstance(value, datetime):
+        value = value.astimezone()
+    return value.isoformat() if isinstance(value, date) else value
 
 
 def _form(questions: Sequence[Mapping[str, Any]], text: str = "") -> Json:
@@ -128,6 +176,14 @@ class Session(_Conversations):
     def notify(self, text: str, *, to: Names | None = None) -> None:
         self._driver.run(self._notify(text, to))
 
+    def record(self, kind: Step, summary: str, **options: Unpack[EventOptions]) -> str:
+        """Puts a step in the ledger, and returns its id, for `uses` or `about` of later ones."""
+        return self._driver.run(self._record(kind, summary, options))
+
+    def report(self, **options: Unpack[ReportOptions]) -> dict[str, Any]:
+        """The ledger's report on this key's agent, as its JSON has it."""
+        return self._driver.run(self._report(options))
+
     def reset(self) -> None:
         """Starts afresh with the same rules: what a person allowed for the session is forgotten."""
         self._id = None
@@ -182,6 +238,12 @@ class AsyncSession(_Conversations):
 
     async def notify(self, text: str, *, to: Names | None = None) -> None:
         await self._driver.run(self._notify(text, to))
+
+    async def record(self, kind: Step, summary: str, **options: Unpack[EventOptions]) -> str:
+        return await self._driver.run(self._record(kind, summary, options))
+
+    async def report(self, **options: Unpack[ReportOptions]) -> dict[str, Any]:
+        return await self._driver.run(self._report(options))
 
     async def reset(self) -> None:
         self._id = None

@@ -164,10 +164,22 @@ class Question:
     quorum: int = 1
     progress: Progress = Progress()
     closed_at: float | None = None
+    # Its two events in the ledger. A question that is older than the ledger has neither.
+    act_id: str = ""
+    outcome_id: str = ""
 
     @property
     def state(self) -> State:
         return self.progress.state
+
+    @property
+    def answers(self) -> list[list[str]] | None:
+        """The labels that were picked here, for each field of a form."""
+        decision = self.progress.decision
+        if decision is None or decision.verdict is not Verdict.SUBMIT:
+            return None
+        pairs = zip(self.content.fields, decision.picks, strict=True)
+        return [[field.options[index].label for index in picked] for field, picked in pairs]
 
     @property
     def needs_attention(self) -> bool:

@@ -72,6 +72,9 @@ class Wait:
     content: Content
     mine: bool  # not counting escalations, which only a Listing shows
     in_flight: Ending | None = None  # an answer that the source holds already
+    # For the ledger. The agent's name is one that no key can have.
+    agent: str = ""
+    session: str = ""
 
 
 @dataclass(frozen=True)

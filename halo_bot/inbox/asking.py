@@ -18,7 +18,6 @@ from halo_bot.core.question import (
     Option,
     Outcome,
     Question,
-    Verdict,
 )
 from halo_bot.inbox.errors import Refusal
 from halo_bot.inbox.models import Ask, AskRequest, Decision, Rehearsal, SessionRequest
@@ -59,8 +58,8 @@ def open_session(tx: Tx, key: Key, request: SessionRequest) -> str:
 def open_ask(
     tx: Tx, policy: Policy, key: Key, request: AskRequest, idempotency_key: str | None = None
 ) -> Ask:
-    idempotency = _hash(idempotency_key) if idempotency_key else None
-    digest = _hash(request.model_dump_json())
+    idempotency = hash_of(idempotency_key) if idempotency_key else None
+    digest = hash_of(request.model_dump_json())
     if idempotency and (earlier := asks.find_repeat(tx, key.id, idempotency)):
         if earlier.digest != digest:
             raise Refusal(
@@ -77,7 +76,17 @@ def open_ask(
 
     ask_id = Subject(f"ask_{secrets.token_hex(12)}")
     content = _content(key, request, label, may_grant=may_grant)
-    question = questions.add(tx, INBOX, ask_id, "", "", content, request.quorum or 1)
+    question = questions.add(
+        tx,
+        INBOX,
+        ask_id,
+        "",
+        "",
+        content,
+        request.quorum or 1,
+        agent=key.name,
+        session=label or request.label or request.session or "",
+    )
     if question.content.kind is Kind.NOTICE:
         raise Refusal("too_large", "The question is over 1 MB, so nobody could check it.")
     if isinstance(verdict, rules.Ruling):
@@ -210,14 +219,10 @@ def withdraw(tx: Tx, key: Key, ask_id: str, outcome: Outcome = Outcome.CANCELED)
 
 def view(question: Question) -> Ask:
     ending, decision = question.progress.ending, question.progress.decision
-    answers = None
-    if decision and decision.verdict is Verdict.SUBMIT:
-        pairs = zip(question.content.fields, decision.picks, strict=True)
-        answers = [[field.options[index].label for index in picked] for field, picked in pairs]
     return Ask(
         id=question.subject,
         state=ending.outcome.lower() if ending else "waiting",
-        answers=answers,
+        answers=question.answers,
         decided_by="person" if decision else "rule" if ending and ending.rule else None,
         rule=ending.rule or None if ending else None,
         decisions=[
@@ -231,6 +236,7 @@ def view(question: Question) -> Ask:
         ],
         created_at=_time(question.opened_at),
         closed_at=question.closed_at and _time(question.closed_at),
+        event_id=question.outcome_id or None,
     )
 
 
@@ -238,5 +244,5 @@ def _time(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-def _hash(text: str) -> str:
+def hash_of(text: str) -> str:
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()

@@ -87,6 +87,9 @@ class AskRequest(Request):
     operation: Name | None = None
     effect: Effect | None = None
     session: Label | None = None
+    label: Label | None = Field(
+        default=None, description="Its session label in the ledger, unless `session` has one."
+    )
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -153,6 +156,10 @@ class Ask(BaseModel):
     decisions: list[Decision]
     created_at: datetime
     closed_at: datetime | None = None
+    event_id: str | None = Field(
+        default=None,
+        description="Its outcome in the ledger, for `uses` of a step that rests on it.",
+    )
 
 
 class Rehearsal(BaseModel):
@@ -184,7 +191,7 @@ def invalid(errors: Sequence[Any]) -> Refusal:
         where = ".".join(
             ascii(part).strip("'")[:40]
             for part in error["loc"]
-            if part != "body" and "[" not in str(part)
+            if part not in ("body", "query") and "[" not in str(part)
         )
         faults.append(": ".join(filter(None, (where, error["msg"].removeprefix("Value error, ")))))
     return Refusal("invalid", f"The request is not valid: {'; '.join(faults)}.")

@@ -1,17 +1,21 @@
 """The one service behind every door. Processes that run it share only the database."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NoReturn
 
+from halo_bot.core.event import Event
 from halo_bot.core.ids import QuestionId
 from halo_bot.core.question import Question, State
 from halo_bot.inbox import asking, telling
 from halo_bot.inbox.asking import Policy
 from halo_bot.inbox.doorkeeper import Doorkeeper
 from halo_bot.inbox.errors import Refusal
+from halo_bot.inbox.ledger import reading, recording
+from halo_bot.inbox.ledger.models import EventRequest, EventsRequest, ReportRequest
+from halo_bot.inbox.ledger.report import Report
 from halo_bot.inbox.models import Ask, AskRequest, NewsRequest, Rehearsal, SessionRequest
 from halo_bot.relay.clock import Clock
 from halo_bot.store import asks
@@ -46,6 +50,7 @@ class Inbox:
         self._written_elsewhere = False
         self._stopped = False
         self._waits: Counter[int] = Counter()
+        self._reporting: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def open_session(self, key: Key, request: SessionRequest) -> str:
         return await self.database.run(asking.open_session, key, request)
@@ -61,6 +66,19 @@ class Inbox:
 
     async def tell(self, key: Key, request: NewsRequest, idempotency_key: str | None = None) -> int:
         return await self.database.run(telling.tell, self.policy, key, request, idempotency_key)
+
+    async def record(
+        self, key: Key, request: EventRequest, idempotency_key: str | None = None
+    ) -> Event:
+        return await self.database.run(recording.record, key, request, idempotency_key)
+
+    async def events(self, key: Key, request: EventsRequest) -> tuple[list[Event], bool]:
+        return await self.database.run(reading.page, key, request)
+
+    async def report(self, key: Key, request: ReportRequest) -> Report:
+        """One at a time for each key, since it holds all of an agent's events in memory."""
+        async with self._reporting[key.id]:
+            return await reading.make_report(self.database, key, request)
 
     async def read(self, key: Key, ask_id: str, wait: float = 0) -> Ask:
         """Waits up to `wait` seconds for the end, and keeps its lease alive meanwhile."""

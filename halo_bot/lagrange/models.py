@@ -78,6 +78,7 @@ class Input(Model):
 class TaskView(Model):
     id: str
     state: str
+    context_id: str = ""
     sender: str = ""
     recipient: str = ""
     awaiting: str = ""

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from halo_bot.core.question import Ending, Kind, Outcome, Question, State, Verdict
 from halo_bot.core.source import InFlight, Wait
+from halo_bot.core.text import safe_line
 from halo_bot.lagrange.answers import Recipe, carries
 from halo_bot.lagrange.asked import Asked, asked, fingerprint, from_sender, sent_question
 from halo_bot.lagrange.content import link_hider, message_text, translate
@@ -85,7 +86,15 @@ class TaskReading:
                 content, kind=Kind.NOTICE, text=content.text + self._supposed_answer(now)
             )
         stored = json.dumps(detail.model_dump())
-        return Wait(now.version, stored, content, now.waits_on == self.handle, in_flight)
+        return Wait(
+            now.version,
+            stored,
+            content,
+            now.waits_on == self.handle,
+            in_flight,
+            agent=f"lagrange:{safe_line(now.asker, 80).lower()}",
+            session=safe_line(self.view.context_id, 100),
+        )
 
     def _supposed_answer(self, now: Asked) -> str:
         """A sender that forges the sign of an answer may have put its real question there."""

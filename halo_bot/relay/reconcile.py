@@ -97,7 +97,16 @@ def _open(tx: Tx, look: Look, wait: Wait) -> Question | None:
     recipient = _recipient(look, wait)
     if recipient is None or (wait.in_flight and not look.stalled):
         return None
-    question = questions.add(tx, look.origin, look.subject, wait.version, wait.detail, wait.content)
+    question = questions.add(
+        tx,
+        look.origin,
+        look.subject,
+        wait.version,
+        wait.detail,
+        wait.content,
+        agent=wait.agent,
+        session=wait.session,
+    )
     if wait.in_flight:
         # The sign of an answer can be forged, and an agent can refuse a real one. Either way the
         # task would wait unseen, so it is shown, without buttons.

@@ -1,14 +1,18 @@
-"""Questions and their recipients. A change here also makes the copies that show it due."""
+"""Questions and their recipients.
+
+A change here also makes the copies that show it due. An opening or an end also enters the ledger.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Row, bindparam, insert, select, update
 
+from halo_bot.core import event
 from halo_bot.core.ids import Origin, Person, QuestionId, Subject
 from halo_bot.core.question import Content, Progress, Question, State
 from halo_bot.core.question_card import Occasion, standing
-from halo_bot.store import chats, copies
+from halo_bot.store import chats, copies, ledger
 from halo_bot.store.bell import Moved
 from halo_bot.store.codec import Codec
 from halo_bot.store.database import Tx
@@ -42,6 +46,8 @@ def _question(row: Row[Any]) -> Question:
         quorum=row.quorum,
         progress=_PROGRESS.load(row.progress),
         closed_at=row.closed_at,
+        act_id=row.act_id,
+        outcome_id=row.outcome_id,
     )
 
 
@@ -104,8 +110,12 @@ def add(
     detail: str,
     content: Content,
     quorum: int = 1,
+    *,
+    agent: str,
+    session: str = "",
 ) -> Question:
-    content = content.within_limits()
+    """`agent` and `session` are the asker's, in the ledger."""
+    content, act_id = content.within_limits(), ledger.new_id()
     row = {
         "origin": origin,
         "subject": subject,
@@ -116,9 +126,14 @@ def add(
         "opened_at": tx.now,
         "state": State.OPEN,
         "progress": _PROGRESS.dump(Progress()),
+        "act_id": act_id,
     }
     question_id = tx.sql.execute(_INSERT, row).scalar_one()
-    return Question(question_id, origin, subject, version, detail, content, tx.now, quorum)
+    question = Question(
+        question_id, origin, subject, version, detail, content, tx.now, quorum, act_id=act_id
+    )
+    ledger.append(tx, act_id, event.asking(question, agent, session))
+    return question
 
 
 @dataclass(frozen=True)
@@ -160,17 +175,21 @@ def advance(tx: Tx, question: Question, progress: Progress) -> Question:
     if progress == question.progress:
         return question
     closed_at = tx.now if progress.state is State.CLOSED else None
+    outcome_id = ledger.new_id() if closed_at and question.act_id else ""
     values = {
         "state": progress.state,
         "progress": _PROGRESS.dump(progress),
         "closed_at": closed_at,
+        "outcome_id": outcome_id,
     }
     if not tx.sql.execute(
         _ADVANCE, {"the_id": question.id, "was": question.state, **values}
     ).rowcount:
         return get(tx, question.id)
 
-    moved = replace(question, progress=progress, closed_at=closed_at)
+    moved = replace(question, progress=progress, closed_at=closed_at, outcome_id=outcome_id)
+    if outcome_id:
+        ledger.append(tx, outcome_id, event.ending(moved, *ledger.whose(tx, question.act_id)))
     if standing(moved) != standing(question):
         copies.outdate(tx, question.id)
         tx.ring(Moved(question.id, moved))

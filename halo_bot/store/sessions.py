@@ -26,6 +26,12 @@ def find(tx: Tx, key_id: int, session_id: str) -> tuple[str, Rules] | None:
     return (row.label, _RULES.load(row.rules)) if row else None
 
 
+def label_of(tx: Tx, key_id: int, id_or_label: str) -> str:
+    """What the ledger calls a conversation: its session's label, if it has one."""
+    found = find(tx, key_id, id_or_label)
+    return (found and found[0]) or id_or_label
+
+
 def granted(tx: Tx, session_id: str) -> set[str]:
     return set(tx.sql.scalars(select(grants.c.operation).where(grants.c.session_id == session_id)))
 

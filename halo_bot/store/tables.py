@@ -1,7 +1,7 @@
 """The schema. Every name starts with `halo_`, since the database may be shared.
 
-Times are seconds since the epoch. Agents' text is stored only inside ASCII JSON, so no NUL or
-broken Unicode reaches the database.
+Times are seconds since the epoch, except the ledger's. Agents' text is stored only inside ASCII
+JSON, so no NUL or broken Unicode reaches the database.
 """
 
 from sqlalchemy import (
@@ -87,6 +87,8 @@ questions = Table(
     Column("progress", Text, nullable=False),
     Column("detail", Text, nullable=False),
     Column("content", Text, nullable=False),
+    Column("act_id", Text, nullable=False, server_default=""),
+    Column("outcome_id", Text, nullable=False, server_default=""),
     Index(
         "halo_questions_live",
         "origin",
@@ -249,4 +251,34 @@ a2a_messages = Table(
     UniqueConstraint("key_id", "message_id", name="halo_a2a_messages_once"),
     Index("halo_a2a_messages_task", "task_id", "id"),
     sqlite_autoincrement=True,
+)
+
+events = Table(
+    "halo_events",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("id", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("session", Text, nullable=False),
+    Column("at", Text, nullable=False),
+    Column("idempotency", Text),
+    Column("hash", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("halo_events_id", "id", unique=True),
+    Index("halo_events_agent", "agent", "number"),
+    Index(
+        "halo_events_idempotency",
+        "agent",
+        "idempotency",
+        unique=True,
+        sqlite_where=text("idempotency IS NOT NULL"),
+        postgresql_where=text("idempotency IS NOT NULL"),
+    ),
+)
+
+event_count = Table(
+    "halo_event_count",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),  # there is one row
+    Column("written", Integer, nullable=False),
 )

@@ -13,6 +13,7 @@ from halo_bot import __version__
 from halo_bot.app import App
 from halo_bot.core.errors import HaloError
 from halo_bot.inbox import http
+from halo_bot.inbox.ledger import http as ledger_http
 from halo_bot.inbox.models import invalid
 from halo_bot.inbox.service import Inbox
 from halo_bot.relay.supervisor import race
@@ -41,6 +42,7 @@ def _build(app: App, inbox: Inbox) -> FastAPI:
     api = FastAPI(title="halo-bot", version=__version__)
     api.include_router(monitoring.routes(app))
     api.include_router(http.routes(inbox))
+    api.include_router(ledger_http.routes(inbox))
     api.add_middleware(Gate, inbox=inbox)
     describe = api.openapi
 

@@ -28,6 +28,7 @@ async def test_the_scripted_demo_plays_the_story_and_ignores_the_environment(
         "Approved by ada, in Lagrange",
         "Cost: $1.84",
         "halo ask exits with 0",
+        "An execution rests on no approval\n  │ Deleted the old backups",
     ):
         assert words in played.out
     assert stopped.lagrange.calls == stopped.side.service.calls == []
@@ -81,6 +82,10 @@ async def test_a_newcomer_plays_the_story_in_a_browser(halo):
         await slack.get_by_label("Message").fill("/halo status")
         await page.keyboard.press("Enter")
         await expect(slack).to_contain_text("Nothing waits")
+        await click("Go on", "Let an agent act unasked")
+        async with page.expect_popup() as opened:
+            await page.get_by_role("link", name="Open the report").click()
+        await expect((await opened.value).locator("#needs-a-look")).to_contain_text("old backups")
         assert errors == []
         await browser.close()
     running.signal()

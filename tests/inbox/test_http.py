@@ -95,6 +95,7 @@ async def test_a_key_sees_only_its_own_asks_and_no_key_can_answer(served, http):
         ("post", "/v1/rehearsals"),
         ("post", "/v1/sessions"),
         ("post", "/v1/news"),
+        ("post", "/events"),
     }
     assert (await end_of(http, ask, 0))["state"] == "waiting"
 

@@ -107,7 +107,14 @@ async def test_over_http_each_tool_works_under_any_host_name(served, mode):
     key = await served.agent_key()
     async with over_http(served, key, mode, "/mcp/", Host="halo.example") as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert list(tools) == [APPROVAL, "halo_ask_choice", "halo_wait", "halo_notify"]
+        assert list(tools) == [
+            APPROVAL,
+            "halo_ask_choice",
+            "halo_wait",
+            "halo_notify",
+            "halo_record",
+            "halo_report",
+        ]
         for name in list(tools)[:3]:
             assert "`approved`" in tools[name].description
             assert "call halo_wait" in tools[name].description

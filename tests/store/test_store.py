@@ -31,7 +31,7 @@ async def database(opened):
 
 
 def add(tx):
-    return questions.add(tx, "origin", "task", "version", "", CONTENT)
+    return questions.add(tx, "origin", "task", "version", "", CONTENT, agent="ci")
 
 
 async def test_the_migrations_build_the_schema_that_the_queries_expect(database):

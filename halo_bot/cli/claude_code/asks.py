@@ -24,6 +24,7 @@ def ask_for(event: Json) -> Json:
             "host": socket.gethostname(),
             "session": text_in(event, "session_id")[:8],
         },
+        "label": f"claude-code-{text_in(event, 'session_id')[:8]}",
     }
     if tool != QUESTIONS:
         return body | {"text": _showable(describe(tool, given, folder))}

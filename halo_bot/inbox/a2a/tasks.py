@@ -14,6 +14,7 @@ from halo_bot.inbox.a2a.reading import Sent
 from halo_bot.inbox.a2a.status import status_of
 from halo_bot.inbox.asking import Policy
 from halo_bot.inbox.errors import Refusal
+from halo_bot.inbox.models import Ask
 from halo_bot.store import a2a_tasks, questions
 from halo_bot.store.a2a_tasks import Cursor, Search, TaskRow
 from halo_bot.store.database import Tx
@@ -58,8 +59,8 @@ def send(tx: Tx, policy: Policy, caller: Caller, sent: Sent, history: int) -> Se
 
 
 def _open(tx: Tx, policy: Policy, caller: Caller, sent: Sent) -> TaskRow:
-    ask = asking.open_ask(tx, policy, caller.key, sent.request)
     context_id = sent.context_id or f"ctx_{secrets.token_hex(12)}"
+    ask = _ask(tx, policy, caller, sent, context_id)
     row = TaskRow(f"task_{secrets.token_hex(12)}", caller.key.id, caller.person, context_id, ask.id)
     a2a_tasks.add(tx, row)
     return row
@@ -75,9 +76,15 @@ def _replace(tx: Tx, policy: Policy, caller: Caller, sent: Sent) -> TaskRow:
         raise UnsupportedOperationError(
             "This task has ended, so this message was not asked. Send it without a taskId."
         )
-    ask = asking.open_ask(tx, policy, caller.key, sent.request)
+    ask = _ask(tx, policy, caller, sent, row.context_id)
     a2a_tasks.point_at(tx, row.id, ask.id)
     return replace(row, ask_id=ask.id)
+
+
+def _ask(tx: Tx, policy: Policy, caller: Caller, sent: Sent, context_id: str) -> Ask:
+    """A context is a conversation, so its id is the session label in the ledger."""
+    label = sent.request.label or context_id.strip()[:100]
+    return asking.open_ask(tx, policy, caller.key, sent.request.model_copy(update={"label": label}))
 
 
 def get(tx: Tx, caller: Caller, task_id: str, history: int) -> Seen:

@@ -2,6 +2,8 @@
 
 from typing import Protocol
 
+from halo_bot.inbox.ledger.models import EventRequest, ReportRequest
+from halo_bot.inbox.ledger.report import Report
 from halo_bot.inbox.models import Ask, AskRequest, NewsRequest
 
 
@@ -19,3 +21,8 @@ class Desk(Protocol):
 
     async def tell(self, request: NewsRequest) -> int:
         """Returns how many messages were queued."""
+
+    async def record(self, request: EventRequest, idempotency_key: str | None) -> str:
+        """Returns the event's id."""
+
+    async def report(self, request: ReportRequest) -> Report: ...

@@ -7,6 +7,8 @@ from starlette.types import Scope
 
 from halo_bot.core.errors import HaloError
 from halo_bot.inbox.http import caller
+from halo_bot.inbox.ledger.models import EventRequest, ReportRequest
+from halo_bot.inbox.ledger.report import Report
 from halo_bot.inbox.models import Ask, AskRequest, NewsRequest
 from halo_bot.inbox.service import Inbox
 from halo_bot.store.database import DatabaseError
@@ -29,6 +31,14 @@ class LocalDesk:
     async def tell(self, request: NewsRequest) -> int:
         with _discreetly():
             return await self._inbox.tell(self._key, request)
+
+    async def record(self, request: EventRequest, idempotency_key: str | None) -> str:
+        with _discreetly():
+            return (await self._inbox.record(self._key, request, idempotency_key))["id"]
+
+    async def report(self, request: ReportRequest) -> Report:
+        with _discreetly():
+            return await self._inbox.report(self._key, request)
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """The tools: what a model reads of each, and what each does."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 from pydantic import BaseModel, Field, StrictBool
 
 from halo_bot.inbox.errors import Refusal
+from halo_bot.inbox.ledger.models import EventFields, EventRequest, Filters, ReportRequest
+from halo_bot.inbox.ledger.report import Report
 from halo_bot.inbox.mcp import waiting
 from halo_bot.inbox.mcp.desk import Desk
 from halo_bot.inbox.mcp.waiting import Asker
@@ -22,6 +24,10 @@ class Told(BaseModel):
     queued: int = Field(description="How many chats will get it. 0 if none takes news.")
 
 
+class Recorded(BaseModel):
+    id: str = Field(description="For `uses` or `about` of later steps.")
+
+
 class Tool(Request):
     """A subclass is one tool, its fields are the arguments, and an instance is one call."""
 
@@ -35,7 +41,14 @@ class Tool(Request):
     async def run(self, desk: Desk, asker: Asker) -> BaseModel: ...
 
 
-class RequestApproval(Tool):
+class Asking(Tool):
+    session: Label | None = Field(default=None, description="The label that you give halo_record.")
+
+    async def ask(self, desk: Desk, asker: Asker, **asked: object) -> Ask:
+        return await asker.ask(desk, parse(AskRequest, asked | {"label": self.session}))
+
+
+class RequestApproval(Asking):
     name = "halo_request_approval"
     title = "Ask for approval"
     description = (
@@ -47,10 +60,10 @@ class RequestApproval(Tool):
     text: Text = Field(description="Exactly what you will do. The person sees nothing else of it.")
 
     async def run(self, desk: Desk, asker: Asker) -> Ask:
-        return await asker.ask(desk, parse(AskRequest, {"text": self.text}))
+        return await self.ask(desk, asker, text=self.text)
 
 
-class AskChoice(Tool):
+class AskChoice(Asking):
     name = "halo_ask_choice"
     title = "Ask for a choice"
     description = (
@@ -64,8 +77,9 @@ class AskChoice(Tool):
     multi_select: StrictBool = Field(default=False, description="Whether several may be picked.")
 
     async def run(self, desk: Desk, asker: Asker) -> Ask:
-        asked = self.model_dump() | {"options": [{"label": label} for label in self.options]}
-        return await asker.ask(desk, parse(AskRequest, {"questions": [asked]}))
+        options = [{"label": label} for label in self.options]
+        asked = {"question": self.question, "options": options, "multi_select": self.multi_select}
+        return await self.ask(desk, asker, questions=[asked])
 
 
 class Wait(Tool):
@@ -101,5 +115,47 @@ class Notify(Tool):
         return Told(queued=await desk.tell(NewsRequest(text=self.text)))
 
 
-_ALL: tuple[type[Tool], ...] = (RequestApproval, AskChoice, Wait, Notify)
+class Record(Tool, EventFields):
+    name = "halo_record"
+    title = "Record a step"
+    description = (
+        "Log one step of your work in the ledger, which the person reads. Call it at each step, "
+        "with the `kind` that fits: `observe` when you learn something, `remember` when you store "
+        "it for later, `recall` when you bring a stored memory back, `act` when you do something, "
+        "`outcome` when you learn how an act went (name the act in `about`), and `revise` when a "
+        "plan, rule or memory of yours changes (give `target`, `made_by` and `governance`). "
+        "In `uses`, list the ids of the earlier steps that this one relied on. An act needs "
+        "`trigger`, and has the `form` `execution` if it changes anything outside this "
+        "conversation. Your questions are recorded for you: put an approval's `event_id` in `uses` "
+        "of the one execution that it approved. Give every step of a conversation one `session`."
+    )
+    result = Recorded
+
+    idempotency_key: Annotated[str, Field(pattern=r"^[!-~]{1,255}$")] | None = Field(
+        default=None, description="A step that is sent again with the same one is stored once."
+    )
+
+    async def run(self, desk: Desk, asker: Asker) -> Recorded:
+        event = self.model_dump(exclude={"idempotency_key"}) | {"written_by": "agent"}
+        return Recorded(id=await desk.record(parse(EventRequest, event), self.idempotency_key))
+
+
+class ReadReport(Tool, Filters):
+    name = "halo_report"
+    title = "Read the ledger's report"
+    description = (
+        "Read the report on your recorded steps: executions and revisions that lack an approval, "
+        "how each question was decided, and which steps and links each session has. It shows only "
+        "what was recorded. `left_out` counts the earlier entries that each list omits."
+    )
+    result = Report
+    read_only = True
+
+    limit: int = Field(default=20, ge=1, description="How many of each list's latest entries.")
+
+    async def run(self, desk: Desk, asker: Asker) -> Report:
+        return await desk.report(parse(ReportRequest, self.model_dump()))
+
+
+_ALL: tuple[type[Tool], ...] = (RequestApproval, AskChoice, Wait, Notify, Record, ReadReport)
 TOOLS = {tool.name: tool for tool in _ALL}

@@ -32,6 +32,7 @@ function drawGuide({ steps, step, hint, actions, log }) {
   fill("hint", hint, () => [hint]);
   fill("actions", actions, () =>
     actions.map((action) => element("button", { onclick: () => act({ action }) }, action)));
+  document.getElementById("report").hidden = step < steps.length;
   fill("log", log, () => log.map((entry) => element("li", {}, entry)));
 }
 

@@ -30,6 +30,9 @@ class _Page:
             headers={"Content-Security-Policy": "default-src 'self'; img-src data:"},
         )
 
+    async def report(self, request: web.Request) -> web.Response:
+        return web.Response(text=await self._story.report("html"), content_type="text/html")
+
     async def state(self, request: web.Request) -> web.Response:
         story = self._story
         phones = [
@@ -77,6 +80,7 @@ async def serve_page(story: Story) -> AsyncIterator[str]:
     page, app = _Page(story), web.Application()
     app.add_routes([web.get(path, page.file) for path in _FILES])
     app.add_routes([web.get("/state", page.state), web.post("/act", page.act)])
+    app.add_routes([web.get("/report", page.report)])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
     try:

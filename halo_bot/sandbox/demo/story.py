@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
@@ -19,6 +19,7 @@ STEPS = (
     "See a card answered elsewhere edit itself",
     "Get the summary",
     "Ask from a terminal, with no Lagrange",
+    "Read the ledger's report",
 )
 FORM: list[Json] = [
     {
@@ -40,6 +41,7 @@ PLAN = (
     "Approve the plan for rate limiting?\n\n1. Token bucket\n2. Settings & docs\n3. Tests for n < 0"
 )
 DEPLOY = "May I deploy to staging?\n\n./deploy.sh --env staging"
+UNASKED = "Deleted the old backups: rm -r /srv/backups/*"
 OWN_QUESTION = "Can you see this?"
 # How long a script waits for the bot; a visitor has all day.
 SCRIPT_PATIENCE, VISITOR_PATIENCE = 10.0, 86_400.0
@@ -68,6 +70,8 @@ class Story:
     seats: list[Seat]
     scripted: bool
     ask_line: str  # a shell command that asks the bot OWN_QUESTION
+    record: Callable[..., Awaitable[str]]  # the SDK's
+    report: Callable[[str], Awaitable[str]]  # the ledger's report, in the named format
     step: int = 0
     hint: str = ""
     # What the visitor can do outside the phones, by the label of its button.
@@ -85,9 +89,10 @@ class Story:
         await self._elsewhere(run)
         await self._summary(run, approved=approved)
         await self._from_a_terminal()
+        await self._ledger()
         self._begin(
             len(STEPS),
-            "That is the whole story. The bot still runs: try /status, or /halo status in Slack.",
+            "That is the whole story. Open the report. The bot still runs: try /status, too.",
         )
 
     async def _pair(self) -> None:
@@ -171,7 +176,7 @@ class Story:
         self._say(self.ask_line)
         seat = self.seats[0]
         if not self.scripted:
-            await self._card(seat, OWN_QUESTION)
+            await self._offer("Go on", lambda: None, moot=partial(_has_closed, seat, OWN_QUESTION))
             return
         quiet = asyncio.subprocess.DEVNULL
         asking = await asyncio.create_subprocess_shell(self.ask_line, stdin=quiet, stderr=quiet)
@@ -181,6 +186,20 @@ class Story:
         self._say(f"halo ask exits with {asking.returncode}")
         if asking.returncode:
             raise StepFailed(f'"{STEPS[self.step]}" failed: halo ask did not take the approval.')
+
+    async def _ledger(self) -> None:
+        self._begin(
+            6, "An agent records its steps, and one of them is a step that nobody approved."
+        )
+        await self._offer("Let an agent act unasked", lambda: None)
+        record = partial(self.record, session="night shift")
+        seen = await record("observe", "The staging disk is 97% full.")
+        act = await record("act", UNASKED, trigger="self", form="execution", uses=[seen])
+        await record("outcome", "Freed 41 GB.", about=act)
+        if self.scripted:
+            self.on_log(report := await self.report("text"))
+            if UNASKED not in report:
+                raise StepFailed(f'"{STEPS[self.step]}" failed: it misses the unapproved step.')
 
     def _begin(self, step: int, hint: str) -> None:
         self.step, self.hint = step, hint
@@ -264,3 +283,7 @@ def _has_button(card: Message, label: str) -> bool:
 
 def _says(card: Message, words: str) -> bool:
     return words in card.text and not card.rows
+
+
+def _has_closed(seat: Seat, words: str) -> bool:
+    return any(_says(message, words) for message in seat.phone.received)

@@ -1,0 +1,87 @@
+"""The ledger's commands and flags."""
+
+import io
+import signal
+import sys
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from halo_bot.cli.options import EnvFile, Json, group, one_of, with_app
+
+trace = group("The ledger: who approved what, and what agents did with it.")
+Agent = Annotated[str | None, Argument(help="A key's name, or lagrange:NAME. By default, all.")]
+Session = Annotated[str | None, Option(metavar="LABEL", help="Only this session.")]
+Since = Annotated[str | None, Option(metavar="TIME", help="A date or time in UTC, or an age: 2h.")]
+Until = Annotated[str | None, Option(metavar="TIME", help="Likewise. A date counts to its end.")]
+
+
+def _end_quietly_with_the_reader() -> None:
+    """As when `head` has had enough."""
+    if hasattr(signal, "SIGPIPE"):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+
+
+@trace.command("list")
+def export(
+    context: typer.Context,
+    agent: Agent = None,
+    session: Session = None,
+    since: Since = None,
+    until: Until = None,
+    env_file: EnvFile = None,
+) -> None:
+    """Print the events as JSON Lines."""
+    from halo_bot.cli.trace import export
+
+    _end_quietly_with_the_reader()
+    filters: dict[str, object] = {"session": session, "since": since, "until": until}
+    with_app(context, env_file, lambda app: export(app, agent, filters))
+
+
+@trace.command()
+def report(
+    context: typer.Context,
+    agent: Agent = None,
+    session: Session = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Annotated[
+        int | None, Option(metavar="N", min=1, help="List only each part's latest.")
+    ] = None,
+    typed: Annotated[
+        str, Option("--format", metavar="text|markdown|json|html", help="How to write it.")
+    ] = "text",
+    as_json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Show what needs a look, the decisions, and each session's loop."""
+    from halo_bot.cli.trace import report
+    from halo_bot.inbox.ledger.formats import FORMATS
+
+    name = "json" if as_json else one_of(typed, list(FORMATS), "--format")
+    if name != "text" and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # it is a file, whatever the terminal can show
+    _end_quietly_with_the_reader()
+    filters: dict[str, object] = {
+        "session": session,
+        "since": since,
+        "until": until,
+        "limit": limit,
+    }
+    with_app(context, env_file, lambda app: report(app, agent, filters, name))
+
+
+@trace.command()
+def verify(
+    context: typer.Context,
+    kept: Annotated[
+        str | None, Argument(metavar="[HASH]", help="One that this printed before.")
+    ] = None,
+    env_file: EnvFile = None,
+) -> None:
+    """Name the first event that was changed or removed, or print the last hash."""
+    from halo_bot.cli.trace import verify
+
+    with_app(context, env_file, lambda app: verify(app, kept))

@@ -1,0 +1,1 @@
+"""The ledger as agents and people use it: recording events, reading them, and the report."""

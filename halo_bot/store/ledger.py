@@ -1,0 +1,145 @@
+"""The ledger's rows. Nothing here or elsewhere changes or deletes one.
+
+A row's body is the whole event as canonical JSON, and names the hash of the body before it. The
+other columns repeat the body, for searching.
+"""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
+
+from sqlalchemy import bindparam, insert, select, update
+
+from halo_bot.core.errors import HaloError
+from halo_bot.core.event import Event, moment
+from halo_bot.core.text import mask
+from halo_bot.store.database import Tx
+from halo_bot.store.tables import event_count, events
+
+FIRST_HASH = "0" * 64
+# Keeps a transaction short enough that no press waits noticeably behind it.
+BATCH = 1000
+_BATCH_BYTES = 4_000_000
+
+_LAST_HASH = select(events.c.hash).order_by(events.c.number.desc()).limit(1).scalar_subquery()
+_NEXT = (
+    update(event_count)
+    .values(written=event_count.c.written + 1)
+    .returning(event_count.c.written, _LAST_HASH)
+)
+_INSERT = insert(events)
+_WHOSE = select(events.c.agent, events.c.session).where(events.c.id == bindparam("id"))
+
+
+class Row(NamedTuple):
+    number: int
+    id: str
+    agent: str
+    session: str
+    at: str
+    body: str
+    hash: str
+
+    def event(self) -> Event:
+        try:
+            return cast(Event, json.loads(self.body) | {"hash": self.hash})
+        except (ValueError, TypeError):
+            words = f"Event {self.number} of the ledger is damaged. Run `halo trace verify`."
+            raise HaloError(words, "damaged") from None
+
+
+_ROWS = select(*(events.c[name] for name in Row._fields))
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which events are meant. The times are moments, and `until` is the first that is left out."""
+
+    agent: str | None = None
+    session: str | None = None
+    since: str | None = None
+    until: str | None = None
+
+
+def new_id() -> str:
+    return f"evt_{secrets.token_hex(12)}"
+
+
+def hash_of(body: str) -> str:
+    return hashlib.sha256(body.encode(errors="replace")).hexdigest()
+
+
+def as_stored(event: Event) -> Event:
+    """Without empty fields, and with well-known secrets masked, since none can be taken out."""
+    kept: dict[str, Any] = {name: _masked(value) for name, value in event.items() if value}
+    return cast(Event, {"summary": ""} | kept)
+
+
+def _masked(value: object) -> object:
+    if isinstance(value, list):
+        return [_masked(item) for item in value]
+    return mask(value) if isinstance(value, str) else value
+
+
+def append(tx: Tx, event_id: str, event: Event, idempotency: str | None = None) -> Event:
+    number, previous = tx.sql.execute(_NEXT).one()
+    event = as_stored(event)
+    event.update(
+        {"id": event_id, "number": number, "at": moment(tx.now), "previous": previous or FIRST_HASH}
+    )
+    body = json.dumps(event, sort_keys=True, separators=(",", ":"))
+    event["hash"] = hash_of(body)
+    session = event.get("session", "")
+    row = Row(number, event_id, event["agent"], session, event["at"], body, event["hash"])
+    tx.sql.execute(_INSERT, {**row._asdict(), "idempotency": idempotency})
+    return event
+
+
+def whose(tx: Tx, event_id: str) -> tuple[str, str]:
+    """An event's agent and session. Both are empty if someone has removed it."""
+    agent, session = tx.sql.execute(_WHOSE, {"id": event_id}).first() or ("", "")
+    return agent, session
+
+
+def numbers(tx: Tx, agent: str, event_ids: Collection[str]) -> dict[str, int]:
+    """The place in the ledger of each of these events that the agent has."""
+    query = select(events.c.id, events.c.number, events.c.agent).where(events.c.id.in_(event_ids))
+    return {row.id: row.number for row in tx.sql.execute(query) if row.agent == agent}
+
+
+def get(tx: Tx, number: int) -> Event:
+    return Row(*tx.sql.execute(_ROWS.where(events.c.number == number)).one()).event()
+
+
+def find_repeat(tx: Tx, agent: str, idempotency: str) -> Event | None:
+    query = _ROWS.where(events.c.agent == agent, events.c.idempotency == idempotency)
+    row = tx.sql.execute(query).first()
+    return Row(*row).event() if row else None
+
+
+def page(tx: Tx, scope: Scope, after: int, limit: int = BATCH) -> list[Row]:
+    """The next rows in order: fewer than `limit` if they are large, and none only at the end."""
+    query = _ROWS.where(events.c.number > after).order_by(events.c.number).limit(limit)
+    if scope.agent is not None:
+        query = query.where(events.c.agent == scope.agent)
+    if scope.session is not None:
+        query = query.where(events.c.session == scope.session)
+    if scope.since:
+        query = query.where(events.c.at >= scope.since)
+    if scope.until:
+        query = query.where(events.c.at < scope.until)
+    rows, size = [], 0
+    with tx.sql.execute(query, execution_options={"yield_per": 200}) as result:
+        for row in map(Row._make, result):
+            rows.append(row)
+            if (size := size + len(row.body)) > _BATCH_BYTES:
+                break
+    return rows
+
+
+def written(tx: Tx) -> int:
+    """How many events were ever written. Kept apart, so that the loss of the last ones shows."""
+    return tx.sql.scalar(select(event_count.c.written)) or 0
