@@ -22,7 +22,7 @@ BARE_SCRIPT = "import httpx, os; httpx.get(os.environ['HALO_URL'] + '/healthz', 
 
 
 @asynccontextmanager
-async def inbox_rig(program, database_url=None):
+async def inbox_rig(program, database_url=None, prepare=None):
     """Yields a world with `call`, which speaks HTTP as one of five agents, each with its key."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -32,6 +32,8 @@ async def inbox_rig(program, database_url=None):
         world.environment |= {"PORT": str(port), "HALO_URL": f"http://127.0.0.1:{port}"}
         del world.environment["LAGRANGE_SERVER"], world.environment["LAGRANGE_KEY"]
         secrets.extend([await world.db(keys.create, f"agent-{number}") for number in range(5)])
+        if prepare:
+            await prepare(world)
 
     async with (
         rig(program, database_url=database_url, prepare=make_keys) as (world, _),

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from halo_bot.core import rules
+from halo_bot.core.chat import Chat
 from halo_bot.core.ids import INBOX, ME, Person, Subject
 from halo_bot.core.question import (
     OUTCOME_OF,
@@ -19,9 +20,9 @@ from halo_bot.core.question import (
     Outcome,
     Question,
 )
-from halo_bot.inbox.errors import Refusal
+from halo_bot.inbox.errors import Refusal, unauthorized
 from halo_bot.inbox.models import Ask, AskRequest, Decision, Rehearsal, SessionRequest
-from halo_bot.store import asks, chats, questions, sessions
+from halo_bot.store import asks, chats, keys, questions, sessions
 from halo_bot.store.asks import AskRow
 from halo_bot.store.database import Tx
 from halo_bot.store.keys import Key
@@ -58,6 +59,7 @@ def open_session(tx: Tx, key: Key, request: SessionRequest) -> str:
 def open_ask(
     tx: Tx, policy: Policy, key: Key, request: AskRequest, idempotency_key: str | None = None
 ) -> Ask:
+    key = _as_it_is_now(tx, key)
     idempotency = hash_of(idempotency_key) if idempotency_key else None
     digest = hash_of(request.model_dump_json())
     if idempotency and (earlier := asks.find_repeat(tx, key.id, idempotency)):
@@ -68,7 +70,7 @@ def open_ask(
         return read(tx, key, earlier.id)[0]
 
     label, verdict = _judge(tx, policy, key, request)
-    people: Sequence[Person] = ()
+    people: dict[Person, list[Chat]] = {}
     due = Due.QUESTION
     if isinstance(verdict, rules.AskThePerson):
         people, due = _approvers(tx, policy, request), _place_in_queue(tx, key)
@@ -91,8 +93,8 @@ def open_ask(
         raise Refusal("too_large", "The question is over 1 MB, so nobody could check it.")
     if isinstance(verdict, rules.Ruling):
         question = asks.close(tx, question, Ending(verdict.outcome, rule=verdict.rule))
-    for person in people:
-        questions.add_recipient(tx, question.id, Recipient(person), due)
+    for person, their_chats in people.items():
+        questions.add_recipient(tx, question.id, Recipient(person), their_chats, due)
     expires_at = request.expires_in and tx.now + request.expires_in
     asks.add(
         tx,
@@ -109,6 +111,12 @@ def open_ask(
         ),
     )
     return view(question)
+
+
+def _as_it_is_now(tx: Tx, key: Key) -> Key:
+    if current := keys.get(tx, key.id):
+        return current
+    raise unauthorized()
 
 
 def rehearse(tx: Tx, policy: Policy, key: Key, request: AskRequest) -> Rehearsal:
@@ -135,10 +143,10 @@ def _judge(
     return label, rules.judge(claim, session_rules, granted, policy.always_denied)
 
 
-def addressees(tx: Tx, policy: Policy, names: Sequence[str] | None) -> list[Person]:
+def addressees(tx: Tx, policy: Policy, names: Sequence[str] | None) -> dict[Person, list[Chat]]:
     """Those of the named people who have a chat. Raises if a name is unknown, or none has."""
     named = [Person(name) for name in dict.fromkeys(names or [ME])]
-    reachable = [person for person in named if chats.of_person(tx, person)]
+    reachable = {person: theirs for person in named if (theirs := chats.of_person(tx, person))}
     for person in set(named) - set(reachable):
         _require_person(tx, person)
     if not reachable:
@@ -148,10 +156,11 @@ def addressees(tx: Tx, policy: Policy, names: Sequence[str] | None) -> list[Pers
     return reachable
 
 
-def _approvers(tx: Tx, policy: Policy, request: AskRequest) -> list[Person]:
+def _approvers(tx: Tx, policy: Policy, request: AskRequest) -> dict[Person, list[Chat]]:
     if request.requested_by:
         _require_person(tx, Person(request.requested_by))
-    people = [p for p in addressees(tx, policy, request.to) if p != request.requested_by]
+    people = addressees(tx, policy, request.to)
+    people.pop(Person(request.requested_by or ""), None)
     if len(people) < (quorum := request.quorum or 1):
         raise Refusal("invalid", f"It needs {quorum} to answer, but only {len(people)} could.")
     return people

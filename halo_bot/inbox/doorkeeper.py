@@ -1,6 +1,6 @@
 """Knows the keys, and keeps each within its allowance of requests."""
 
-from halo_bot.inbox.errors import Refusal
+from halo_bot.inbox.errors import Refusal, unauthorized
 from halo_bot.relay.clock import Clock
 from halo_bot.store import keys
 from halo_bot.store.database import Database
@@ -19,19 +19,23 @@ class Doorkeeper:
         self._hashes_at = float("-inf")
         self._allowance_full_at: dict[Key | None, float] = {}
 
-    async def authenticate(self, secret: str) -> Key:
-        """Also counts one request. A flood is turned away before it reaches the database."""
+    async def authenticate(self, secret: str, *, checked_later: bool = False) -> Key:
+        """Also counts one request. A flood is turned away before it reaches the database.
+
+        With `checked_later`, a key that was seen before may have been revoked since.
+        """
         known = self._known.get(secret)
         try:
             self.charge(known)  # keys not seen before share one allowance
         except Refusal:
             if known or not await self._may_be_valid(secret):
                 raise
+        if known and checked_later:
+            return known
         if keys.SHAPE.fullmatch(secret) and (key := await self._database.run(keys.find, secret)):
             self._known[secret] = key
             return key
-        words = "Send Authorization: Bearer KEY, with a key from `halo keys create NAME`."
-        raise Refusal("unauthorized", f"This key is not known. {words}" if secret else words)
+        raise unauthorized(sent=bool(secret))
 
     async def _may_be_valid(self, secret: str) -> bool:
         """Lets a real key through a flood of false ones, for one query a second."""

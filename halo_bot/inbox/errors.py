@@ -19,3 +19,8 @@ class Refusal(HaloError):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message, code, retryable=code in ("limit", "rate_limited"))
         self.status = _STATUS[code]
+
+
+def unauthorized(*, sent: bool = True) -> Refusal:
+    words = "Send Authorization: Bearer KEY, with a key from `halo keys create NAME`."
+    return Refusal("unauthorized", f"This key is not known. {words}" if sent else words)

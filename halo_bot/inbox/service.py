@@ -27,6 +27,9 @@ from halo_bot.store.keys import Key
 # Under the 30 s within which routers want a reply.
 LONGEST_WAIT = 25.0
 MOST_WAITS = 1000
+# The question leaves before the agent hears that it waits: the two would slow each other down, and
+# the agent has a person to wait for anyway.
+COURIER_HEAD_START = 0.01
 
 
 @dataclass(eq=False)
@@ -56,7 +59,10 @@ class Inbox:
         return await self.database.run(asking.open_session, key, request)
 
     async def ask(self, key: Key, request: AskRequest, idempotency_key: str | None = None) -> Ask:
-        return await self.database.run(asking.open_ask, self.policy, key, request, idempotency_key)
+        ask = await self.database.run(asking.open_ask, self.policy, key, request, idempotency_key)
+        if ask.state == "waiting":
+            await self._clock.sleep(COURIER_HEAD_START)
+        return ask
 
     async def rehearse(self, key: Key, request: AskRequest) -> Rehearsal:
         return await self.database.run(asking.rehearse, self.policy, key, request)

@@ -145,14 +145,13 @@ def claim(
     `delay` gives the pacing, or None if the chat's network is not connected. Unless `relaying`,
     only replies and edits go.
     """
-    chat = chats.get(tx, chat_id)
+    chat, muted_until, has_letters = chats.for_courier(tx, chat_id)
     send_in, edit_in = delay(chat, Call.SEND), delay(chat, Call.EDIT)
     if send_in is None or edit_in is None:
         return None
-    muted_until = chats.muted_until(tx, chat.person) if chat.person else None
     may_disturb = relaying and not send_in and muted_until is None
 
-    letter = None if send_in else outbox.first(tx, chat_id)
+    letter = outbox.first(tx, chat_id) if has_letters and not send_in else None
     while copy := copies.first_due(
         tx, chat_id, edits=not edit_in, requested=not send_in, others=may_disturb
     ):

@@ -84,7 +84,7 @@ def _follow(tx: Tx, question: Question, look: Look, reading: Reading) -> Questio
         rival = fate.answer
         progress = life.accept(progress) if rival.ours else life.overtake(progress, rival, tx.now)
     elif recipient is None and reading.wait and (new := _recipient(look, reading.wait)):
-        questions.add_recipient(tx, question.id, new)
+        questions.add_recipient(tx, question.id, new, chats.of_person(tx, look.person))
     question = questions.advance(tx, question, progress)
     if progress.decision and progress.may_have_strayed:
         # An edit makes no sound, and this must be heard.
@@ -112,7 +112,7 @@ def _open(tx: Tx, look: Look, wait: Wait) -> Question | None:
         # task would wait unseen, so it is shown, without buttons.
         overtaken = life.overtake(question.progress, wait.in_flight, tx.now - life.OVERDUE_AFTER)
         question = questions.advance(tx, question, overtaken)
-    questions.add_recipient(tx, question.id, recipient)
+    questions.add_recipient(tx, question.id, recipient, chats.of_person(tx, look.person))
     return question
 
 

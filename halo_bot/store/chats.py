@@ -10,9 +10,13 @@ from halo_bot.core.chat import CODE_LIFE, Chat, Level
 from halo_bot.core.ids import ChatId, Network, Person
 from halo_bot.store.bell import ChatDue
 from halo_bot.store.database import Tx
-from halo_bot.store.tables import chats, codes, people
+from halo_bot.store.tables import chats, codes, outbox, people
 
 _BY_ID = select(chats).where(chats.c.id == bindparam("id"))
+_HAS_LETTERS = select(outbox.c.id).where(outbox.c.chat_id == chats.c.id).exists()
+_FOR_COURIER = _BY_ID.add_columns(
+    people.c.muted_until, _HAS_LETTERS.label("has_letters")
+).outerjoin(people)
 _BY_SENDER = select(chats).where(
     chats.c.network == bindparam("network"),
     chats.c.address == bindparam("address"),
@@ -37,6 +41,12 @@ def _chat(row: Row[Any]) -> Chat:
 
 def get(tx: Tx, chat_id: ChatId) -> Chat:
     return _chat(tx.sql.execute(_BY_ID, {"id": chat_id}).one())
+
+
+def for_courier(tx: Tx, chat_id: ChatId) -> tuple[Chat, float | None, bool]:
+    """In one query: the chat, the end of its person's mute, and whether it has letters waiting."""
+    row = tx.sql.execute(_FOR_COURIER, {"id": chat_id}).one()
+    return _chat(row), _while_it_lasts(tx, row.muted_until), row.has_letters
 
 
 def of_sender(tx: Tx, sender: Sender) -> Chat | None:
@@ -94,7 +104,10 @@ def person_exists(tx: Tx, person: Person) -> bool:
 
 def muted_until(tx: Tx, person: Person) -> float | None:
     """The end of this person's mute, while it lasts."""
-    until: float | None = tx.sql.scalar(_MUTED_UNTIL, {"person": person})
+    return _while_it_lasts(tx, tx.sql.scalar(_MUTED_UNTIL, {"person": person}))
+
+
+def _while_it_lasts(tx: Tx, until: float | None) -> float | None:
     return until if until is not None and until > tx.now else None
 
 

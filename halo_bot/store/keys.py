@@ -18,6 +18,7 @@ LOCAL = "local"
 _VALID = keys.c.revoked_at.is_(None)
 _KEYS = select(keys.c.id, keys.c.name, keys.c.allow_rules, keys.c.created_at).where(_VALID)
 _BY_HASH = _KEYS.where(keys.c.hash == bindparam("hash"))
+_BY_ID = _KEYS.where(keys.c.id == bindparam("id"))
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,12 @@ def _add(tx: Tx, name: str, allow_rules: bool) -> str:
 
 def find(tx: Tx, secret: str) -> Key | None:
     row = tx.sql.execute(_BY_HASH, {"hash": hash_of(secret)}).first()
+    return Key(*row) if row else None
+
+
+def get(tx: Tx, key_id: int) -> Key | None:
+    """None once it is revoked."""
+    row = tx.sql.execute(_BY_ID, {"id": key_id}).first()
     return Key(*row) if row else None
 
 

@@ -74,14 +74,13 @@ def hash_of(body: str) -> str:
 
 def as_stored(event: Event) -> Event:
     """Without empty fields, and with well-known secrets masked, since none can be taken out."""
-    kept: dict[str, Any] = {name: _masked(value) for name, value in event.items() if value}
-    return cast(Event, {"summary": ""} | kept)
-
-
-def _masked(value: object) -> object:
-    if isinstance(value, list):
-        return [_masked(item) for item in value]
-    return mask(value) if isinstance(value, str) else value
+    kept: dict[str, Any] = {name: value for name, value in event.items() if value}
+    kept["summary"] = mask(event["summary"])
+    if target := event.get("target"):
+        kept["target"] = mask(target)
+    if answers := event.get("answers"):
+        kept["answers"] = [list(map(mask, picked)) for picked in answers]
+    return cast(Event, kept)
 
 
 def append(tx: Tx, event_id: str, event: Event, idempotency: str | None = None) -> Event:

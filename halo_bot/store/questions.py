@@ -3,12 +3,14 @@
 A change here also makes the copies that show it due. An opening or an end also enters the ledger.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Row, bindparam, insert, select, update
 
 from halo_bot.core import event
+from halo_bot.core.chat import Chat
 from halo_bot.core.ids import Origin, Person, QuestionId, Subject
 from halo_bot.core.question import Content, Progress, Question, State
 from halo_bot.core.question_card import Occasion, standing
@@ -152,10 +154,14 @@ def recipients_of(tx: Tx, question_id: QuestionId) -> dict[Person, Recipient]:
 
 
 def add_recipient(
-    tx: Tx, question_id: QuestionId, recipient: Recipient, due: Due = Due.QUESTION
+    tx: Tx,
+    question_id: QuestionId,
+    recipient: Recipient,
+    their_chats: Iterable[Chat],
+    due: Due = Due.QUESTION,
 ) -> None:
     tx.sql.execute(_ADD_RECIPIENT, {"question_id": question_id, **vars(recipient)})
-    for chat in chats.of_person(tx, recipient.person):
+    for chat in their_chats:
         copies.queue(tx, question_id, chat.id, recipient.person, due=due)
 
 

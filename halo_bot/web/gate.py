@@ -17,6 +17,8 @@ DEEPEST = 32
 _OPEN = re.compile(
     r"/(healthz|readyz|docs|redoc|openapi\.json|a/[^/]+/\.well-known/agent-card\.json)"
 )
+# That transaction reads the key itself, and one less gets the question out a tenth sooner.
+_OPENS_AN_ASK = ("POST", "/v1/asks")
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
@@ -41,7 +43,8 @@ class Gate:
         scheme, _, secret = Headers(scope=scope).get("Authorization", "").partition(" ")
         try:
             key = await self._doorkeeper.authenticate(
-                secret.strip() if scheme.lower() == "bearer" else ""
+                secret.strip() if scheme.lower() == "bearer" else "",
+                checked_later=(scope["method"], scope["path"]) == _OPENS_AN_ASK,
             )
             unread = [await _whole_body(receive)]
             self._doorkeeper.charge(key, len(unread[0].get("body", b"")) // BYTES_A_REQUEST)

@@ -75,6 +75,15 @@ async def test_offers_and_forms(served, http, body, labels, taps, state, answers
     await served.closed(card, state.capitalize())
 
 
+async def test_a_revoked_key_can_do_nothing_more(served, http):
+    await post(http, text="Deploy?")
+    card = await served.card("Deploy?")
+    await served.db(keys.revoke, "ci")
+    await post(http, status=401, text="Again?")
+    assert (await http.get("/events")).status_code == 401
+    await served.closed(card, "revoked")
+
+
 async def test_a_key_sees_only_its_own_asks_and_no_key_can_answer(served, http):
     ask, other = await post(http, text="Deploy?"), await served.agent_key("other")
     session, path = await post(http, "/v1/sessions"), f"/v1/asks/{ask['id']}"
