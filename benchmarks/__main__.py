@@ -7,13 +7,14 @@ from benchmarks.figures import missed
 from benchmarks.inbox import agent_commands, asks
 from benchmarks.ledger import reports
 from benchmarks.relay import burst, idle, latency, noise, start_up
+from benchmarks.team import team
 from tests.postgres import PostgresServer
 
 
 def main():
     parts = {
         part.__name__: part
-        for part in (latency, noise, burst, idle, start_up, asks, agent_commands, reports)
+        for part in (latency, noise, burst, idle, start_up, asks, agent_commands, reports, team)
     }
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("--only", choices=parts, action="append", help="run just this part")

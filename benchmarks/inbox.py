@@ -22,7 +22,7 @@ BARE_SCRIPT = "import httpx, os; httpx.get(os.environ['HALO_URL'] + '/healthz', 
 
 
 @asynccontextmanager
-async def inbox_rig(program, database_url=None, prepare=None):
+async def inbox_rig(program, database_url=None, prepare=None, *, paced=False):
     """Yields a world with `call`, which speaks HTTP as one of five agents, each with its key."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -36,7 +36,7 @@ async def inbox_rig(program, database_url=None, prepare=None):
             await prepare(world)
 
     async with (
-        rig(program, database_url=database_url, prepare=make_keys) as (world, _),
+        rig(program, paced=paced, database_url=database_url, prepare=make_keys) as (world, _),
         aiohttp.ClientSession(
             f"http://127.0.0.1:{port}", connector=aiohttp.TCPConnector(limit=0)
         ) as http,

@@ -1,7 +1,8 @@
 """Turns GitHub's deployment webhooks into events: `python github_bridge.py PORT`.
 
 It needs HALO_URL, WEBHOOK_SECRET, and as HALO_KEY the key of the agent that asks. That agent puts
-the approval's `event_id` in the deployment's payload, as "approval".
+the approval's `event_id` in the deployment's payload, as "approval". Give the webhook the content
+type application/json.
 """
 
 import hmac
@@ -17,9 +18,13 @@ KEY = {"Authorization": f"Bearer {os.environ['HALO_KEY']}"}
 halo = httpx.Client(base_url=os.environ["HALO_URL"], headers=KEY)
 
 
+def signed(message):
+    return hmac.new(SECRET, message, "sha256").hexdigest()
+
+
 def record(once, **event):
-    """With the same `once`, a webhook that is delivered again is stored once."""
-    return halo.post("/events", json=event, headers={"Idempotency-Key": once})
+    """A webhook that comes again is stored once, under a key that the agent cannot take first."""
+    return halo.post("/events", json=event, headers={"Idempotency-Key": signed(once.encode())})
 
 
 def bridge(hook):
@@ -41,8 +46,8 @@ def bridge(hook):
 class Webhook(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        signature = "sha256=" + hmac.new(SECRET, body, "sha256").hexdigest()
-        if not hmac.compare_digest(signature, self.headers.get("X-Hub-Signature-256", "")):
+        signature = self.headers.get("X-Hub-Signature-256", "").removeprefix("sha256=")
+        if not hmac.compare_digest(signed(body).encode(), signature.encode()):
             self.send_error(401)
             return
         if self.headers["X-GitHub-Event"] in ("deployment", "deployment_status"):

@@ -21,6 +21,7 @@ from halo_bot.relay.leader import lead
 from halo_bot.relay.supervisor import race
 from halo_bot.relay.workers import run_workers
 from halo_bot.settings import NETWORKS, TELEGRAM, Settings
+from halo_bot.store import people
 from halo_bot.store.bell import Anything
 from halo_bot.store.database import Backend, Database, Tx
 from halo_bot.store.migrate import HEAD, migrate, version
@@ -59,7 +60,10 @@ class App:
         await self.database.run(migrate_and_verify)
 
     async def connections(self) -> Connections:
-        connections = resolve(self.settings, await self.database.run(self.vault.load))
+        saved, present = await self.database.run(
+            lambda tx: (self.vault.load(tx), people.everyone(tx))
+        )
+        connections = resolve(self.settings, saved, present)
         logs.keep_out(*connections.secrets)
         return connections
 

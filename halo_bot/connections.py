@@ -1,6 +1,6 @@
 """Which tokens and logins the bot uses: the settings' first, then what was saved."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 
 from halo_bot.core.channel import Setup
@@ -22,7 +22,7 @@ def login_name(person: Person) -> str:
 class Connections:
     credentials: dict[Network, dict[str, str]]  # only of networks that have all of theirs
     logins: dict[Person, Login]
-    login_from: str = field(compare=False)
+    login_from: str = field(compare=False)  # where the first person's comes from
 
     @property
     def secrets(self) -> list[str]:
@@ -30,7 +30,7 @@ class Connections:
         return [*tokens, *(login.key for login in self.logins.values())]
 
 
-def resolve(settings: Settings, saved: Saved) -> Connections:
+def resolve(settings: Settings, saved: Saved, people: Container[Person] = (ME,)) -> Connections:
     credentials = {
         network: values
         for network, setup in NETWORKS.items()
@@ -41,7 +41,7 @@ def resolve(settings: Settings, saved: Saved) -> Connections:
         for name, values in saved.items()
         if name.startswith(_LOGIN)
     }
-    mine, login_from = _my_login(settings, logins.get(ME))
+    mine, login_from = _my_login(settings, logins.get(ME)) if ME in people else (None, "")
     return Connections(credentials, logins | ({ME: mine} if mine else {}), login_from)
 
 

@@ -1,5 +1,7 @@
 """What the shared tests need to know of each network. A new network adds a class here."""
 
+import zlib
+
 from halo_bot.channels.slack.channel import SlackChannel
 from halo_bot.channels.telegram.channel import TelegramChannel
 from halo_bot.sandbox.slack import Slack
@@ -24,6 +26,9 @@ class TelegramSide:
     @property
     def environment(self):
         return {"TELEGRAM_API_URL": self.service.url, "TELEGRAM_BOT_TOKEN": self.service.token}
+
+    def phone_of(self, name):
+        return self.service.phone(6_000_000_000 + zlib.crc32(name.encode()), name.title())
 
     def group(self, member):
         return self.service.group(-100_123, member)
@@ -53,6 +58,9 @@ class SlackSide:
             "SLACK_BOT_TOKEN": self.service.bot_token,
             "SLACK_APP_TOKEN": self.service.app_token,
         }
+
+    def phone_of(self, name):
+        return self.service.phone(f"U1{name.upper()}", name.title())
 
     def group(self, member):
         return self.service.channel("C0GENERAL", member)

@@ -14,6 +14,7 @@ from halo_bot.core.question import (
     Kind,
     Option,
     Outcome,
+    Place,
     Progress,
     Question,
     Verdict,
@@ -54,6 +55,24 @@ options = st.lists(st.builds(Option, label_text, short_text), min_size=1, max_si
 fields = st.builds(lambda h, p, o: Field(h, p, o, 1, len(o)), short_text, short_text, options)
 
 
+def _for_a_team(content, name):
+    """With all that a quorum, a backup and a removal add to a card."""
+    places = tuple(Place(f"p{n}", name, (f"p{n}",)) for n in range(10))
+    progress = Progress(places=places)
+    for number in range(2, 8):
+        progress = life.call_backup(progress, f"p{number}", "me")
+    for person in ("p0", "p1", "me", "p8"):
+        progress = life.cast(progress, Vote(person, name, "Telegram", Verdict.APPROVE, 0), 100)
+    progress = life.strike(progress, "p0")
+    rejected = life.cast(progress, Vote("p9", name, "Telegram", Verdict.REJECT, 0), 100)
+    stages = [
+        progress,
+        life.close(rejected, Ending(Outcome.REJECTED, ours=True)),
+        life.close(progress, Ending(Outcome.CANCELED, name, reason="r" * 80)),
+    ]
+    return replace(content, grant="", requested_by=name), 100, stages
+
+
 @st.composite
 def question_cards(draw):
     kind = draw(st.sampled_from(Kind))
@@ -82,9 +101,14 @@ def question_cards(draw):
         life.close(sending, replace(ending, ours=True)),
     ]
     stages = [stages[0], *stages[-2:]] if content.declinable else stages
-    question = Question(1, "o", "s", "v", "", content, 0, 1, draw(st.sampled_from(stages)))
+    quorum = 1
+    if content.declinable and draw(st.booleans()):
+        content, quorum, stages = _for_a_team(content, draw(label_text))
+    question = Question(1, "o", "s", "v", "", content, 0, quorum, draw(st.sampled_from(stages)))
     draft = Draft(draw(st.booleans()), draw(st.sampled_from([(), picks])))
-    view = View(draft, draw(st.sampled_from(Occasion)), draw(label_text), draw(st.booleans()))
+    escalated = "" if content.declinable else draw(label_text)
+    viewer = draw(st.sampled_from(["me", "p1", "p2", "p9"]))
+    view = View(draft, draw(st.sampled_from(Occasion)), escalated, draw(st.booleans()), viewer)
     return question_card(question, view)
 
 

@@ -15,7 +15,7 @@ from halo_bot.relay.intake import SWEEP_EVERY
 from halo_bot.relay.pairing import new_code
 from halo_bot.sandbox.lagrange import approval
 from halo_bot.settings import load_settings
-from halo_bot.store import chats, health, keys, questions
+from halo_bot.store import chats, codes, health, keys, people, questions
 from halo_bot.web.api import serve_api
 from halo_bot.web.local import announced
 from halo_bot.web.server import bind
@@ -109,8 +109,8 @@ class World:
         await self._stack.enter_async_context(announced(self.app, listener))
         self._run_until_stop(serve_api(self.app, listener))
 
-    async def agent_key(self, name="ci", *, allow_rules=False):
-        return await self.app.database.run(keys.create, name, allow_rules=allow_rules)
+    async def agent_key(self, name="ci", **options):
+        return await self.app.database.run(keys.create, name, **options)
 
     async def stop(self):
         await self._stack.aclose()
@@ -141,17 +141,24 @@ class World:
 
         return await eventually(check)
 
-    async def code(self, side=None):
+    async def code(self, side=None, person=ME):
         code = new_code()
-        await self.db(chats.issue_code, code_hash(code), (side or self.side).network, ME)
+        await self.db(codes.issue, code_hash(code), (side or self.side).network, person)
         return code
 
-    async def pair(self, side=None, phone=None):
+    async def pair(self, side=None, phone=None, person=ME):
         side = side or self.side
         phone = phone or side.ada
         before = len(phone.received)
-        side.send_code(phone, await self.code(side))
+        side.send_code(phone, await self.code(side, person))
         await phone.until(lambda: any("Paired." in m.text for m in phone.received[before:]))
+
+    async def join(self, person, side=None):
+        """Adds a person, and returns their paired phone."""
+        side = side or self.side
+        await self.db(people.add, person)
+        await self.pair(side, phone := side.phone_of(person), person)
+        return phone
 
     async def paired(self):
         return [chat.account for chat in await self.db(chats.paired)]

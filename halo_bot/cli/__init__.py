@@ -16,7 +16,7 @@ def main() -> None:
         if run_as_installed(sys.argv[3:]):
             return
 
-    from halo_bot.cli.agent_arguments import cli
+    from halo_bot.cli.arguments import cli
     from halo_bot.environment import program
 
     for stream in (sys.stdout, sys.stderr):

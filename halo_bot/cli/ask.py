@@ -53,7 +53,7 @@ def ask(
             ended = driver.run(ask_and_wait(body))
 
         state = ended["state"]
-        note(f"{state.capitalize()}{_by(ended)}.")
+        note(f"{state.capitalize()}{_by(ended)}. {ended.get('reason', '')}".strip())
         if as_json:
             print(json.dumps(ended))
         else:
@@ -115,5 +115,10 @@ def _find_program(name: str) -> str:
 def _by(ended: Json) -> str:
     if ended.get("rule"):
         return f" by the rule {ended['rule']}"
-    deciders = ", ".join(f"{made['person']} in {made['via']}" for made in ended["decisions"])
+    deciders = ", ".join(
+        f"{made['person']} in {made['via']}"
+        + (f" for {made['on_behalf_of']}" if made.get("on_behalf_of") else "")
+        for made in ended["decisions"]
+        if made["decision"] == ended["state"]
+    )
     return f" by {deciders}" if ended.get("decided_by") == "person" else ""

@@ -1,15 +1,18 @@
 """Waiting for something that only the leader can do, and leading meanwhile if nobody does."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, TypeVar, cast
 
 from halo_bot.app import App
+from halo_bot.core.chat import Chat
+from halo_bot.relay import errands
 from halo_bot.relay.supervisor import race
 from halo_bot.store import health
 from halo_bot.store.database import Tx
 
 T = TypeVar("T")
 LOOK_EVERY = 0.1
+FAREWELL_PATIENCE = 8.0
 
 
 async def assisted(app: App, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
@@ -24,6 +27,17 @@ async def until(app: App, check: Callable[[Tx], T | None], seconds: float) -> T 
     while not (result := await app.database.run(check)) and app.clock.steady() < deadline:
         await app.clock.sleep(LOOK_EVERY)
     return result or None
+
+
+async def see_off(app: App, unpaired: Sequence[Chat]) -> None:
+    """Waits a little for these chats to lose their buttons, which already do nothing."""
+
+    def is_tidy(tx: Tx) -> bool:
+        return errands.waiting_chats(tx).isdisjoint(reachable)
+
+    connected = (await app.connections()).credentials
+    if reachable := {chat.id for chat in unpaired if chat.network in connected}:
+        await assisted(app, lambda: until(app, is_tidy, FAREWELL_PATIENCE))
 
 
 def has_started(tx: Tx, part: str) -> bool:

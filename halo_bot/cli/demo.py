@@ -16,7 +16,7 @@ from halo_bot.cli.running import stop_signal
 from halo_bot.cli.terminal import note
 from halo_bot.client.finding import Door, read_local
 from halo_bot.client.session import AsyncSession
-from halo_bot.core.channel import Invitation, Setup
+from halo_bot.core.channel import Directions, Setup
 from halo_bot.core.chat import code_hash
 from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import ME
@@ -31,7 +31,7 @@ from halo_bot.sandbox.lagrange import Lagrange
 from halo_bot.sandbox.slack import Slack
 from halo_bot.sandbox.telegram import Telegram
 from halo_bot.settings import SLACK, TELEGRAM, load_settings
-from halo_bot.store import chats
+from halo_bot.store import codes
 from halo_bot.web.api import serve_api
 from halo_bot.web.local import announced
 from halo_bot.web.server import bind
@@ -96,19 +96,19 @@ def _ask_line(door: Door) -> str:
 
 async def _seats(app: App, telegram: Telegram, slack: Slack) -> list[Seat]:
     first, second = telegram.phone(1001, "Ada"), slack.phone("U0ADA", "Ada")
-    link = (await _invite(app, TELEGRAM)).link
-    [command] = [step for step in (await _invite(app, SLACK)).steps if step.startswith("/")]
+    link = (await _directions(app, TELEGRAM)).link
+    [command] = [step for step in (await _directions(app, SLACK)).steps if step.startswith("/")]
     return [
         Seat(TELEGRAM.title, first, link, partial(first.open_link, link)),
         Seat(SLACK.title, second, command, partial(second.say, command)),
     ]
 
 
-async def _invite(app: App, setup: Setup) -> Invitation:
+async def _directions(app: App, setup: Setup) -> Directions:
     code = new_code()
-    await app.database.run(chats.issue_code, code_hash(code), setup.network, ME, DEMO_CODE_LIFE)
+    await app.database.run(codes.issue, code_hash(code), setup.network, ME, DEMO_CODE_LIFE)
     async with app.channel(setup, app.settings.credentials) as channel:
-        return await channel.invite(code)
+        return await channel.directions(code)
 
 
 async def _print(story: Story) -> None:

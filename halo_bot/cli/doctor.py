@@ -8,14 +8,17 @@ from pathlib import Path
 
 from halo_bot.app import App, SameBot, open_lagrange, rival_bot_warnings
 from halo_bot.cli.assisting import assisted, problem_of, until
+from halo_bot.cli.names import person_flag
 from halo_bot.cli.pair import pair_command, send_test
 from halo_bot.connections import Connections
 from halo_bot.core.channel import ChannelError, Setup
 from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import ME, Person
 from halo_bot.core.source import SourceError
 from halo_bot.core.text import safe
 from halo_bot.environment import program
 from halo_bot.lagrange.login import Login
+from halo_bot.relay.courier import delivery_part
 from halo_bot.settings import NETWORKS
 from halo_bot.store import chats, health
 
@@ -43,7 +46,7 @@ async def doctor(app: App) -> None:
     if not connections.credentials:
         findings.append(Finding(FAIL, "Chats", f"None. Pair one: {program()} connections --pair"))
 
-    checks = [_check_lagrange(login) for login in connections.logins.values()]
+    checks = [_check_lagrange(*theirs) for theirs in connections.logins.items()]
     checks += [_check_network(app, setup, connections) for setup in NETWORKS.values()]
 
     async def collect(check: AsyncIterator[Finding]) -> list[Finding]:
@@ -61,8 +64,8 @@ async def doctor(app: App) -> None:
         raise HaloError(f"{faults} of these failed. Each names its fix.")
 
 
-async def _check_lagrange(login: Login) -> AsyncIterator[Finding]:
-    fix = f"{program()} init --server {login.server}"
+async def _check_lagrange(person: Person, login: Login) -> AsyncIterator[Finding]:
+    fix = f"{program()} init --server {login.server}{person_flag(person)}"
     async with open_lagrange(login) as lagrange:
         try:
             me, waiting = await lagrange.me(), len(await lagrange.survey())
@@ -107,12 +110,13 @@ async def _check_network(
     if not paired:
         yield Finding(FAIL, title, f"No chat is paired. Pair one: {pair_command(setup)}")
     for chat in paired:
+        part = f"{title} chat" if chat.person == ME else delivery_part(title, chat)
         try:
             await send_test(app, setup, chat)
         except HaloError as error:
-            yield Finding(FAIL, f"{title} chat", str(error))
+            yield Finding(FAIL, part, str(error))
         else:
-            yield Finding(OK, f"{title} chat", f"{chat.name} got a test message.")
+            yield Finding(OK, part, f"{chat.name} got a test message.")
 
 
 def _running_bots_findings(parts: dict[str, health.Condition]) -> list[Finding]:

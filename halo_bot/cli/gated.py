@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from halo_bot.cli.terminal import note
-from halo_bot.client.conversation import Call, Json, persist, posting
+from halo_bot.client.conversation import PATIENCE, Call, Json, persist, posting
 from halo_bot.client.drivers import Driver
 from halo_bot.client.finding import find_door
 from halo_bot.core.errors import HaloError
@@ -27,17 +27,21 @@ def run_on_record(
     program: str, command: list[str], summary: str, approval: Json, env_file: Path | None
 ) -> NoReturn:
     """The ledger is no second gate: if it cannot be written, the command still runs."""
+    if len(summary) > 10_000:
+        summary = f"{summary[:10_000]} ⟨the rest is in the approval⟩"
     act = {"kind": "act", "trigger": "request", "form": "execution", "summary": summary}
     running = posting("/events", act | {"uses": [*filter(None, [approval.get("event_id")])]})
     act_id = None
     with suppress(HaloError):  # it is tried again afterwards
         act_id = _record(running, env_file, patience=1)
 
-    def record_end(words: str) -> None:
+    def record_end(words: str, patience: float = PATIENCE) -> None:
         try:
-            about = act_id or _record(running, env_file)
+            about = act_id or _record(running, env_file, patience)
             _record(
-                posting("/events", {"kind": "outcome", "about": about, "summary": words}), env_file
+                posting("/events", {"kind": "outcome", "about": about, "summary": words}),
+                env_file,
+                patience,
             )
         except (HaloError, KeyboardInterrupt) as error:
             lacks = "how the command ended" if act_id else "this run"
@@ -48,15 +52,17 @@ def run_on_record(
     except OSError as error:
         record_end(f"It could not start: {error.strerror}.")
         raise
-    record_end(f"Exit code {code}." if code >= 0 else f"Ended by signal {-code}.")
-    if code < 0:
-        with suppress(OSError):  # SIGKILL has no handler to take away
-            signal.signal(-code, signal.SIG_DFL)
-        os.kill(os.getpid(), -code)
-    sys.exit(code if code >= 0 else 128 - code)
+    if code >= 0:
+        record_end(f"Exit code {code}.")
+        sys.exit(code)
+    record_end(f"Ended by signal {-code}.", patience=1)
+    with suppress(OSError):  # SIGKILL has no handler to take away
+        signal.signal(-code, signal.SIG_DFL)
+    os.kill(os.getpid(), -code)
+    sys.exit(128 - code)
 
 
-def _record(call: Call, env_file: Path | None, patience: float = 5) -> str:
+def _record(call: Call, env_file: Path | None, patience: float) -> str:
     with closing(Driver(partial(find_door, env_file=env_file))) as driver:
         return str(driver.run(persist(call, patience))["id"])
 

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from halo_bot.app import App, open_lagrange, rival_bot_warnings
+from halo_bot.cli.names import member_named, person_flag
 from halo_bot.cli.terminal import interactive, note, read_hidden, warn
 from halo_bot.connections import credentials_of, login_name
 from halo_bot.core.channel import ChannelError
@@ -13,24 +14,24 @@ from halo_bot.core.urls import base_url
 from halo_bot.environment import program
 from halo_bot.lagrange.login import Login, clean_key
 from halo_bot.settings import TELEGRAM
-from halo_bot.store import chats
 
 
-async def init(app: App, server: str | None, key: str | None) -> None:
+async def init(app: App, server: str | None, key: str | None, typed: str) -> None:
+    member = await app.database.run(member_named, typed)
     login = _login(app, server, key)
     async with open_lagrange(login) as lagrange:
         me = await lagrange.me()
     await _check_bot(app, login)
 
-    await app.database.run(app.vault.save, login_name(ME), vars(login))
+    await app.database.run(app.vault.save, login_name(member.name), vars(login))
     print(f"Logged in to {login.server} as {safe_line(me.user.handle, 60)}.")
     note(f"Saved in {app.database.name}.")
     if me.key.role == "viewer":
         warn("This is a viewer's key. Questions will arrive, but no answer will be taken.")
-    if app.settings.lagrange_server or app.settings.lagrange_key:
+    if member.name == ME and (app.settings.lagrange_server or app.settings.lagrange_key):
         warn("LAGRANGE_SERVER and LAGRANGE_KEY win over this login while they are set.")
-    if not await app.database.run(chats.of_person, ME):
-        note(f"Next, pair your phone: {program()} connections --pair")
+    if not member.chats:
+        note(f"Next, pair your phone: {program()} connections --pair{person_flag(member.name)}")
 
 
 def _login(app: App, server: str | None, key: str | None) -> Login:

@@ -1,37 +1,42 @@
 """`halo keys`"""
 
-import re
-
 from halo_bot.app import App
-from halo_bot.cli.report import timestamp
-from halo_bot.cli.terminal import note
+from halo_bot.cli.names import clean_name, member_named
+from halo_bot.cli.overview import timestamp
+from halo_bot.cli.terminal import note, warn
 from halo_bot.core.errors import HaloError
-from halo_bot.core.urls import unquoted
 from halo_bot.environment import program
 from halo_bot.store import keys
+from halo_bot.store.database import Tx
 
 
-def _name(typed: str) -> str:
-    name = unquoted(typed).lower()
-    if not re.fullmatch(r"\w[\w.-]{0,39}", name):
-        raise HaloError("A key's name is up to 40 letters, digits, dots, dashes and underscores.")
-    return name
+async def create(app: App, name: str, to: list[str], quorum: int, *, allow_rules: bool) -> None:
+    def bind_and_create(tx: Tx) -> str:
+        approvers = list(dict.fromkeys(member_named(tx, typed).name for typed in to))
+        if to and quorum > len(approvers):
+            raise HaloError(f"A quorum of {quorum} takes {quorum} different people. Add more --to.")
+        return keys.create(
+            tx, clean_name(name), allow_rules=allow_rules, to=approvers, quorum=quorum
+        )
 
-
-async def create(app: App, name: str, *, allow_rules: bool) -> None:
-    print(await app.database.run(keys.create, _name(name), allow_rules=allow_rules))
+    print(await app.database.run(bind_and_create))
     note(f"The key is shown only this once. Database: {app.database.name}")
+    if to and allow_rules:
+        warn("No rule approves an ask from a bound key, even with --allow-rules.")
 
 
 async def show(app: App) -> None:
     valid = await app.database.run(keys.valid)
     for key in valid:
-        print(f"{key.name}\t{timestamp(key.created_at)}" + "\tallow-rules" * key.allow_rules)
+        facts = [key.name, timestamp(key.created_at), "allow-rules" if key.allow_rules else None]
+        if key.approvers is not None:
+            facts.append(f"{key.quorum} of {', '.join(key.approvers) or 'nobody'}")
+        print(*filter(None, facts), sep="\t")
     if not valid:
         note(f"There are no keys. Make one: {program()} keys create NAME")
 
 
 async def revoke(app: App, name: str) -> None:
-    if not await app.database.run(keys.revoke, _name(name)):
-        raise HaloError(f"No key is named {_name(name)}. See them all: {program()} keys list")
+    if not await app.database.run(keys.revoke, clean_name(name)):
+        raise HaloError(f"No key is named {clean_name(name)}. See them all: {program()} keys list")
     note(f"Revoked. Database: {app.database.name}")

@@ -6,18 +6,19 @@ from functools import partial
 
 from halo_bot.app import App, SameBot, rival_bot_warnings
 from halo_bot.cli.assisting import assisted, has_started, problem_of, until
+from halo_bot.cli.names import person_flag
 from halo_bot.cli.qr import qr_text
 from halo_bot.cli.terminal import interactive, note, read_hidden, warn
 from halo_bot.connections import credentials_of
 from halo_bot.core import replies
-from halo_bot.core.channel import ChannelError, Fault, Invitation, Setup
+from halo_bot.core.channel import ChannelError, Directions, Fault, Setup
 from halo_bot.core.chat import CODE_LIFE, Chat, code_hash
 from halo_bot.core.errors import HaloError
-from halo_bot.core.ids import ME
+from halo_bot.core.ids import ME, Person
 from halo_bot.environment import program
 from halo_bot.relay.courier import delivery_part
 from halo_bot.relay.pairing import new_code
-from halo_bot.store import chats, outbox
+from halo_bot.store import chats, codes, outbox
 from halo_bot.store.database import Tx
 from halo_bot.store.outbox import Due
 
@@ -26,30 +27,30 @@ PATIENCE = 3.0
 DELIVERY_PATIENCE = 15.0
 
 
-async def pair(app: App, setup: Setup, *, quiet_stdout: bool = False) -> Chat:
+async def pair(app: App, setup: Setup, person: Person = ME, *, quiet_stdout: bool = False) -> Chat:
     code = new_code()
-    invitation = await _connect(app, setup, code)
+    directions = await _connect(app, setup, code)
     hashed = code_hash(code)
-    await app.database.run(chats.issue_code, hashed, setup.network, ME)
+    await app.database.run(codes.issue, hashed, setup.network, person)
     show: Callable[..., None] = note if quiet_stdout else partial(print, sep="\n")
 
     async def invite_and_wait() -> Chat:
         # Some networks drop a code that is sent before the bot listens.
         await until(app, lambda tx: has_started(tx, setup.title), PATIENCE)
         if "utf" in sys.stdout.encoding.lower():
-            show(qr_text(invitation.link))
-        show(*invitation.steps)
+            show(qr_text(directions.link))
+        show(*directions.steps)
         note("It works once, for 10 minutes. Waiting…")
-        return await _wait(app, setup, hashed, show)
+        return await _wait(app, setup, person, hashed, show)
 
     try:
         return await assisted(app, invite_and_wait)
     except BaseException:
-        await app.database.run(chats.withdraw_code, setup.network, ME, hashed)
+        await app.database.run(codes.withdraw, setup.network, person, hashed)
         raise
 
 
-async def _connect(app: App, setup: Setup, code: str) -> Invitation:
+async def _connect(app: App, setup: Setup, code: str) -> Directions:
     """Asks for the credentials that are missing or no longer work, and saves them once they do."""
     logins = (await app.connections()).logins.values()
     known = credentials_of(setup, app.settings, await app.database.run(app.vault.load))
@@ -59,7 +60,7 @@ async def _connect(app: App, setup: Setup, code: str) -> Invitation:
             async with app.channel(setup, known | pasted) as channel:
                 await channel.check()
                 warn(*await rival_bot_warnings(channel, logins))
-                invitation = await channel.invite(code)
+                directions = await channel.directions(code)
             break
         except (ChannelError, SameBot) as error:
             mendable = isinstance(error, SameBot) or error.fault is Fault.BLOCKED
@@ -72,7 +73,7 @@ async def _connect(app: App, setup: Setup, code: str) -> Invitation:
     if pasted:
         to_save = {k: v for k, v in (known | pasted).items() if k not in app.settings.credentials}
         await app.database.run(app.vault.save, setup.network, to_save)
-    return invitation
+    return directions
 
 
 def _ask(setup: Setup, known: dict[str, str]) -> dict[str, str]:
@@ -95,9 +96,11 @@ def _ask(setup: Setup, known: dict[str, str]) -> dict[str, str]:
     return pasted
 
 
-async def _wait(app: App, setup: Setup, hashed: str, show: Callable[[str], None]) -> Chat:
+async def _wait(
+    app: App, setup: Setup, person: Person, hashed: str, show: Callable[[str], None]
+) -> Chat:
     def paired(tx: Tx) -> Chat | None:
-        code = chats.find_code(tx, hashed, setup.network)
+        code = codes.find(tx, hashed, setup.network)
         if code is None:
             raise HaloError("A newer pairing code has replaced this one.")
         return None if code.used_by is None else chats.get(tx, code.used_by)
@@ -105,7 +108,9 @@ async def _wait(app: App, setup: Setup, hashed: str, show: Callable[[str], None]
     deadline, told = app.clock.steady() + CODE_LIFE, ""
     while not (chat := await until(app, paired, PATIENCE)):
         if app.clock.steady() > deadline:
-            raise HaloError(f"The code has expired. Get another: {pair_command(setup)}", "timeout")
+            raise HaloError(
+                f"The code has expired. Get another: {pair_command(setup, person)}", "timeout"
+            )
         problem = await app.database.run(problem_of, setup.title, setup.title)
         if problem and problem != told:
             warn(problem)
@@ -137,5 +142,5 @@ async def _await_delivery(app: App, setup: Setup, chat: Chat) -> None:
             raise HaloError(f"The test message has not been delivered. {problem}".strip())
 
 
-def pair_command(setup: Setup) -> str:
-    return f"{program()} connections {setup.network} --pair"
+def pair_command(setup: Setup, person: Person = ME) -> str:
+    return f"{program()} connections {setup.network} --pair{person_flag(person)}"

@@ -19,11 +19,12 @@ from halo_bot.connections import Connections
 from halo_bot.core.channel import ChannelError, Setup
 from halo_bot.core.chat import Chat
 from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import ME
 from halo_bot.environment import program
 from halo_bot.relay.clock import backoff
 from halo_bot.relay.supervisor import race
 from halo_bot.settings import NETWORKS, TELEGRAM
-from halo_bot.store import chats
+from halo_bot.store import chats, people
 from halo_bot.store.database import DatabaseError
 from halo_bot.web.local import announced
 
@@ -45,7 +46,8 @@ async def serve(
             stack.enter_context(listener)
         if interactive():
             await app.prepare()
-            if not await app.database.run(chats.paired):
+            everyone = await app.database.run(people.everyone)
+            if list(everyone) == [ME] and not everyone[ME].chats:
                 note("No chat is paired yet, so first pair one.")
                 await pair(app, _first_network(await app.connections()))
 

@@ -4,7 +4,8 @@ import json
 
 from halo_bot import __version__
 from halo_bot.app import App
-from halo_bot.cli.report import Json, connection_lines, connections_report, timestamp
+from halo_bot.cli.names import member_named
+from halo_bot.cli.overview import Json, connection_lines, connections_report, timestamp
 from halo_bot.core.ids import ME
 from halo_bot.core.text import safe_line
 from halo_bot.environment import program
@@ -12,15 +13,17 @@ from halo_bot.settings import NETWORKS
 from halo_bot.store import chats, health, questions
 
 
-async def status(app: App, *, as_json: bool) -> None:
+async def status(app: App, typed: str | None, *, as_json: bool) -> None:
+    """With nobody named, it shows the first person's connections and everyone's questions."""
     database = app.database
+    person = None if typed is None else (await database.run(member_named, typed)).name
     running = await database.is_led()
     parts = await database.run(health.load) if running else {}
     report = {
         "version": __version__,
         "running": running,
-        **await connections_report(app, NETWORKS.values()),
-        "muted_until": timestamp(await database.run(chats.muted_until, ME)),
+        **await connections_report(app, NETWORKS.values(), person or ME),
+        "muted_until": timestamp(await database.run(chats.muted_until, person or ME)),
         "problems": [
             {"part": part, "problem": condition.problem, "since": timestamp(condition.since)}
             for part, condition in parts.items()
@@ -34,8 +37,11 @@ async def status(app: App, *, as_json: bool) -> None:
                 "asker": safe_line(question.content.asker, 48),
                 "text": safe_line(question.content.gist, 100),
                 "since": timestamp(question.opened_at),
+                "to": sorted(await database.run(questions.recipients_of, question.id)),
+                "quorum": question.quorum,
+                "votes": [vote.person for vote in question.progress.votes],
             }
-            for question in await database.run(questions.live_for, ME)
+            for question in await database.run(questions.live_for, person)
         ],
     }
     print(json.dumps(report, indent=2) if as_json else "\n".join(_lines(report)))
@@ -53,5 +59,7 @@ def _lines(report: Json) -> list[str]:
     lines.append(f"Waiting{'' if current else ', as last seen'}: {len(report['waiting'])}")
     for question in report["waiting"]:
         answered = "" if question["state"] == "open" else " (answered, not yet taken)"
-        lines.append(f"  {question['asker']}: {question['text']}{answered}")
+        to = "" if question["to"] == [report["person"]] else f", to {', '.join(question['to'])}"
+        count = f" ({len(question['votes'])} of {question['quorum']})" * (question["quorum"] > 1)
+        lines.append(f"  {question['asker']}{to}{count}: {question['text']}{answered}")
     return lines

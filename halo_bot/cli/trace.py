@@ -21,21 +21,27 @@ def _agent(typed: str | None) -> str | None:
     return parse(_Named, {"agent": typed and unquoted(typed)}).agent
 
 
+def _typed(filters: dict[str, object]) -> dict[str, object]:
+    return {name: unquoted(v) if isinstance(v, str) else v for name, v in filters.items()}
+
+
 async def export(app: App, agent: str | None, filters: dict[str, object]) -> None:
-    scope = await app.database.run(reading.scope_of, _agent(agent), parse(Filters, filters))
+    scope = await app.database.run(reading.scope_of, _agent(agent), parse(Filters, _typed(filters)))
     async for rows in reading.batches(app.database, scope):
         print(*(json.dumps(row.event()) for row in rows), sep="\n")
 
 
 async def report(app: App, agent: str | None, filters: dict[str, object], format_name: str) -> None:
-    made = await reading.make_report(app.database, _agent(agent), parse(ReportRequest, filters))
+    made = await reading.make_report(
+        app.database, _agent(agent), parse(ReportRequest, _typed(filters))
+    )
     print(FORMATS[format_name].write(made), end="")
     if not made.events:
         note(f"No event matches. Database: {app.database.name}")
 
 
 async def verify(app: App, typed: str | None) -> None:
-    kept = typed and unquoted(typed).lstrip("\ufeff").lower()
+    kept = typed and unquoted(typed).lower()
     if kept is not None and not re.fullmatch(r"[0-9a-f]{64}", kept):
         raise HaloError("That is no hash. Give the 64 characters that `trace verify` printed.")
     found = await chain.verify(app.database, kept)

@@ -11,6 +11,7 @@ class Decision:
     via: str
     decision: str
     at: datetime
+    on_behalf_of: str | None = None  # whose backup this person was
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,20 @@ class Outcome:
         """This outcome in the ledger, for `uses` of the step that rests on it."""
         return self.raw.get("event_id")
 
+    @property
+    def reason(self) -> str | None:
+        """Why it ended, if nobody decided."""
+        return self.raw.get("reason")
+
     @classmethod
     def of(cls, ask: dict[str, Any]) -> Self:
         decisions = [
             Decision(
-                made["person"], made["via"], made["decision"], datetime.fromisoformat(made["at"])
+                made["person"],
+                made["via"],
+                made["decision"],
+                datetime.fromisoformat(made["at"]),
+                made.get("on_behalf_of"),
             )
             for made in ask.get("decisions", ())
         ]

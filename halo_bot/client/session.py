@@ -101,7 +101,9 @@ class _Conversations:
         uses = options.get("uses")
         used = [uses] if uses is None or isinstance(uses, str | Outcome) else uses
         ids = [one.event_id if isinstance(one, Outcome) else one for one in used]
-        session = options.get("session") or (yield from self._session())
+        session = options.get("session")
+        if not (session or options.get("about")):
+            session = yield from self._session()
         event = {"kind": kind, "summary": summary, **options}
         event |= {"uses": [one for one in ids if one is not None], "session": session}
         return str((yield from persist(posting("/events", event)))["id"])

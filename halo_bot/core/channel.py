@@ -106,7 +106,7 @@ class Receiver(Protocol):
 
 
 @dataclass(frozen=True)
-class Invitation:
+class Directions:
     """How a person brings a pairing code to the bot."""
 
     link: str  # for the QR code
@@ -125,7 +125,10 @@ class Channel(Protocol):
     async def check(self) -> str:
         """Proves that the credentials work, and returns the bot's name."""
 
-    async def invite(self, code: str) -> Invitation: ...
+    async def directions(self, code: str) -> Directions: ...
+
+    async def reach(self, user: str) -> Sender:
+        """Opens a private chat with the account of this id, if bots may write first."""
 
     async def listen(self, receiver: Receiver) -> None:
         """Runs until cancelled or the connection fails."""

@@ -1,13 +1,15 @@
 """A chat is an account's private conversation with the bot. Pairing gives it to a person."""
 
-import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from halo_bot.core.durations import MINUTE
-from halo_bot.core.ids import Account, Address, ChatId, Network, Person
+from halo_bot.core.digest import hash_of
+from halo_bot.core.durations import DAY, MINUTE
+from halo_bot.core.ids import ME, Account, Address, ChatId, Network, Person
 
 CODE_LIFE = 10.0 * MINUTE
+INVITATION_LIFE = 7.0 * DAY
 MOST_GUESSES = 5
 # No letters that look like digits, since some networks have the code typed. Twelve of these are
 # 60 bits.
@@ -33,7 +35,12 @@ class Chat:
     paired_at: float | None
 
 
+def shown_name(person: Person, their_chats: Sequence[Chat]) -> str:
+    """On someone else's card, "me" would mislead, so the first person goes by their account."""
+    return their_chats[0].name if person == ME and their_chats else person
+
+
 def code_hash(typed: str) -> str:
     """The same for a code however it is cased, spaced or quoted."""
     code = "".join(filter(str.isalnum, typed)).upper().translate(_LOOK_ALIKES)
-    return hashlib.sha256(code.encode()).hexdigest()
+    return hash_of(code)

@@ -4,9 +4,13 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Literal, Required, TypedDict
 
-from halo_bot.core import form
+from halo_bot.core import form, places
+from halo_bot.core.digest import hash_of
 from halo_bot.core.question import OUTCOME_OF, Question, Vote
+from halo_bot.core.text import abridged
 
+# A summary is masked within a transaction, which takes about 1 ms for 1,000 characters.
+LONGEST_SUMMARY = 20_000
 Trigger = Literal["request", "self"]
 Form = Literal["communication", "preparation", "execution", "silence"]
 Maker = Literal["agent", "user"]
@@ -34,6 +38,7 @@ class Decision(TypedDict, total=False):
     via: Required[str]
     decision: Required[str]
     at: Required[str]
+    on_behalf_of: str
 
 
 class Event(TypedDict, total=False):
@@ -52,9 +57,13 @@ class Event(TypedDict, total=False):
 
     # Only the bot writes these: on the act of a question, and on its outcome.
     question: str
+    text_hash: str
     source: str
     subject: str
     operation: str
+    to: list[str]
+    quorum: int
+    requested_by: str
     state: str
     by: str
     where: str
@@ -62,6 +71,7 @@ class Event(TypedDict, total=False):
     reason: str
     answers: list[list[str]]
     decisions: list[Decision]
+    voided: list[Decision]
 
     # The ledger adds these.
     id: str
@@ -77,14 +87,16 @@ def moment(seconds: float) -> str:
     return time.replace("+00:00", "Z")
 
 
-def asking(question: Question, agent: str, session: str) -> Event:
-    """It holds the whole text, since the ledger outlives the question."""
+def asking(question: Question) -> Event:
+    """It holds the text, since the ledger outlives the question."""
     content = question.content
+    text = "\n\n".join(filter(None, (content.text, form.written_out(content.fields))))
     return Event(
         kind=Step.ACT,
-        summary="\n\n".join(filter(None, (content.text, form.written_out(content.fields)))),
-        agent=agent,
-        session=session,
+        summary=abridged(text, LONGEST_SUMMARY),
+        text_hash=hash_of(text) if len(text) > LONGEST_SUMMARY else "",
+        agent=question.agent,
+        session=question.session,
         written_by=Writer.BOT,
         trigger="request",
         form="communication",
@@ -92,10 +104,13 @@ def asking(question: Question, agent: str, session: str) -> Event:
         source=question.origin,
         subject=question.subject,
         operation=content.operation,
+        to=[place.of for place in question.progress.places],
+        quorum=question.quorum,
+        requested_by=content.requested_by,
     )
 
 
-def ending(question: Question, agent: str, session: str) -> Event:
+def ending(question: Question) -> Event:
     """How a closed question ended, as its card tells it."""
     end, decision = question.progress.ending, question.progress.decision
     assert end
@@ -103,15 +118,15 @@ def ending(question: Question, agent: str, session: str) -> Event:
     if end.ours and decision:
         deciders = [vote for vote in question.progress.votes if vote.verdict is decision.verdict]
         outcome, answers = OUTCOME_OF[decision.verdict], question.answers
-        by = ", ".join(vote.name for vote in deciders)
+        by = ", ".join(places.voter(question.progress, vote) for vote in deciders)
         where = ", ".join(dict.fromkeys(vote.via for vote in deciders))
     decider = f"the rule {end.rule}" if end.rule else by
     told = outcome + (decider and f" by {decider}") + (where and f", in {where}")
     return Event(
         kind=Step.OUTCOME,
         summary=f"{told}. {end.reason}".strip(),
-        agent=agent,
-        session=session,
+        agent=question.agent,
+        session=question.session,
         written_by=Writer.BOT,
         about=question.act_id,
         state=outcome.lower(),
@@ -119,16 +134,20 @@ def ending(question: Question, agent: str, session: str) -> Event:
         where=where,
         rule=end.rule,
         reason=end.reason,
-        answers=answers or [],
+        answers=[[abridged(label, 200) for label in picked] for picked in answers or ()],
         decisions=[_decision(vote) for vote in question.progress.votes],
+        voided=[_decision(vote) for vote in question.progress.voided],
     )
 
 
 def _decision(vote: Vote) -> Decision:
-    return Decision(
+    decision = Decision(
         person=vote.person,
         name=vote.name,
         via=vote.via.lower(),
         decision=OUTCOME_OF[vote.verdict].lower(),
         at=moment(vote.at),
     )
+    if vote.on_behalf_of:
+        decision["on_behalf_of"] = vote.on_behalf_of
+    return decision

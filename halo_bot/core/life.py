@@ -12,7 +12,9 @@ from dataclasses import replace
 from enum import StrEnum
 from typing import Any
 
+from halo_bot.core import places
 from halo_bot.core.durations import MINUTE
+from halo_bot.core.ids import Person
 from halo_bot.core.question import Ending, Progress, State, Verdict, Vote
 
 REPOST_AFTER = 5.0
@@ -54,12 +56,44 @@ def _move(progress: Progress, move: Move, **changes: Any) -> Progress:
 
 def cast(progress: Progress, vote: Vote, quorum: int) -> Progress:
     """Counts a vote. Approvals decide at the quorum; any other vote decides alone."""
-    if progress.state is not State.OPEN or any(v.person == vote.person for v in progress.votes):
+    if progress.state is not State.OPEN or not (votes := places.with_vote(progress, vote)):
         return progress
-    counted = replace(progress, votes=(*progress.votes, vote), problem="")
-    if vote.verdict is Verdict.APPROVE and len(counted.votes) < quorum:
+    counted = replace(progress, votes=votes, problem="")
+    if vote.verdict is Verdict.APPROVE and len(votes) < quorum:
         return counted
-    return _move(counted, Move.DECIDE, decision=vote)
+    return _move(counted, Move.DECIDE, decision=votes[-1])
+
+
+def call_backup(progress: Progress, person: Person, backup: Person) -> Progress:
+    """Opens the person's own place to their backup, unless it is filled."""
+    filled = {vote.on_behalf_of or vote.person for vote in progress.votes}
+    if progress.state is not State.OPEN or person in filled:
+        return progress
+    opened = [
+        replace(place, open_to=(*place.open_to, backup))
+        if place.of == person and person in place.open_to and backup not in place.open_to
+        else place
+        for place in progress.places
+    ]
+    return replace(progress, places=tuple(opened))
+
+
+def strike(progress: Progress, person: Person) -> Progress:
+    """The person was removed. Their vote is void, unless it may have reached the source."""
+    if progress.state is State.DECIDED and progress.decision and progress.decision.person == person:
+        return _drop(progress, "The person who gave it was removed.")
+    if progress.state is not State.OPEN:
+        return progress
+    left = (
+        replace(place, open_to=tuple(other for other in place.open_to if other != person))
+        for place in progress.places
+    )
+    return replace(
+        progress,
+        places=tuple(left),  # empty ones too, since with no places anyone may vote
+        votes=tuple(vote for vote in progress.votes if vote.person != person),
+        voided=(*progress.voided, *(vote for vote in progress.votes if vote.person == person)),
+    )
 
 
 def post(progress: Progress, posted_as: str, now: float) -> Progress:

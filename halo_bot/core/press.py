@@ -15,6 +15,7 @@ YES = "yes"
 BACK = "back"
 REJECT = "reject"
 SUBMIT = "submit"
+ACCEPT = "accept"  # an invitation
 
 _PICK = re.compile(r"([+-])([0-9]{1,2})\.([0-9]{1,2})")
 

@@ -47,6 +47,7 @@ class Content:
     effect: str = ""
     grant: str = ""  # an operation that the person may allow for the rest of its session
     declinable: bool = False  # a form can be rejected
+    requested_by: str = ""  # the person behind it, as cards name them
 
     @property
     def gist(self) -> str:
@@ -90,6 +91,17 @@ class Vote:
     at: float
     picks: Picks = ()
     for_session: bool = False
+    account: str = ""  # the network and the account that pressed
+    on_behalf_of: Person | None = None  # whose place a backup took
+
+
+@dataclass(frozen=True)
+class Place:
+    """A person who was asked. Their place takes one approval: theirs, or their backup's."""
+
+    of: Person
+    name: str  # as cards show it
+    open_to: tuple[Person, ...]
 
 
 class Outcome(StrEnum):
@@ -135,7 +147,9 @@ class Progress:
     """Changed by `life` alone."""
 
     state: State = State.OPEN
+    places: tuple[Place, ...] = ()  # none if its source says who may answer
     votes: tuple[Vote, ...] = ()
+    voided: tuple[Vote, ...] = ()  # of people who were removed while it was open
     decision: Vote | None = None
     first_post_at: float | None = None
     last_post_at: float | None = None
@@ -164,7 +178,9 @@ class Question:
     quorum: int = 1
     progress: Progress = Progress()
     closed_at: float | None = None
-    # Its two events in the ledger. A question that is older than the ledger has neither.
+    # In the ledger: whose it is, and its two events.
+    agent: str = ""
+    session: str = ""
     act_id: str = ""
     outcome_id: str = ""
 

@@ -1,22 +1,20 @@
 """The card of a question: a pure function of the question and of the copy that shows it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from halo_bot.core import form, press
-from halo_bot.core.card import Button, Card, Line, Rows, Span, Tone, bold, foreign, line
+from halo_bot.core import form, places, press
+from halo_bot.core.card import Button, Card, Line, Rows, Tone, bold, foreign, line
+from halo_bot.core.ids import ME, Person
 from halo_bot.core.press import Draft
 from halo_bot.core.question import (
-    OUTCOME_OF,
     Content,
-    Ending,
     Kind,
-    Outcome,
+    Progress,
     Question,
     State,
-    Verdict,
-    Vote,
 )
+from halo_bot.core.standing import standing
 
 _TITLES = {
     Kind.APPROVAL: "Approval",
@@ -24,21 +22,11 @@ _TITLES = {
     Kind.FORM: "Question",
     Kind.NOTICE: "Notice",
 }
-_ICONS = {
-    Outcome.APPROVED: "✅",
-    Outcome.REJECTED: "⛔",
-    Outcome.ANSWERED: "☑️",
-    Outcome.CANCELED: "🚫",
-    Outcome.EXPIRED: "⌛",
-    Outcome.FAILED: "⚠️",
-    Outcome.REPLACED: "🔁",
-    Outcome.DENIED: "⛔",
-    Outcome.PROPOSED: "📝",
-}
 _APPROVE_OR_REJECT = (
     Button("Approve", press.APPROVE, Tone.YES),
     Button("Reject", press.REJECT, Tone.NO),
 )
+_ONLY_REJECT = _APPROVE_OR_REJECT[1:]
 _YES_OR_NO = (Button("Yes", press.YES, Tone.YES), Button("No", press.REJECT, Tone.NO))
 # Back takes Approve's place, so a double tap cannot land on a yes. It starts both rows, since a
 # card that grows can move its buttons up as well as down.
@@ -65,10 +53,17 @@ class View:
     occasion: Occasion = Occasion.FIRST
     stands_in_for: str = ""  # whom the question waited on before it was escalated to the viewer
     paired: bool = True
+    person: Person = ME
+
+
+def content_for(question: Question, person: Person) -> Content:
+    """A backup stands in for one question, so they cannot allow it for a whole session."""
+    is_backup = places.is_only_a_backup(question.progress, person)
+    return replace(question.content, grant="") if is_backup else question.content
 
 
 def question_card(question: Question, view: View) -> Card:
-    content = question.content
+    content, progress = content_for(question, view.person), question.progress
     head = [line(bold(_TITLES[content.kind]), " · asked by ", foreign(content.asker))]
     if view.occasion is Occasion.REMINDER:
         head.insert(0, line("⏰ ", bold("Reminder")))
@@ -83,8 +78,14 @@ def question_card(question: Question, view: View) -> Card:
         return Card(tuple(head), body, (line("This chat is no longer paired."),))
     if question.state is not State.OPEN:
         return Card(tuple(head), body, standing(question))
-    foot = [*standing(question), content.note]
-    if content.kind is Kind.NOTICE:
+    foot, rows = (
+        [*standing(question), _backups(progress, view.person), content.note],
+        _buttons(content, view.draft),
+    )
+    if obstacle := why_no_approval(progress, view.person):
+        foot.append(line(obstacle))
+        rows = () if places.has_voted(progress, view.person) else (_ONLY_REJECT,)
+    elif content.kind is Kind.NOTICE:
         foot.append(line(f"Answer it {content.elsewhere}."))
     elif view.draft.confirming:
         foot.append(line(bold("Approve this?"), " It cannot be taken back."))
@@ -93,11 +94,29 @@ def question_card(question: Question, view: View) -> Card:
             foot.append(
                 line("Allowing it also approves every later ", covered, " in this session.")
             )
-    return Card(tuple(head), body, tuple(filter(None, foot)), _buttons(question, view.draft))
+    return Card(tuple(head), body, tuple(filter(None, foot)), rows)
+
+
+def why_no_approval(progress: Progress, person: Person, account: str = "") -> str:
+    """Empty if this person's approval of an open question would count."""
+    if places.has_voted(progress, person, account):
+        return "Your approval is counted, and it takes other people's now."
+    if not places.awaits(progress, person):
+        return "The place that you would fill has approved. You can still stop it."
+    return ""
+
+
+def _backups(progress: Progress, viewer: Person) -> Line:
+    if theirs := [p.name for p in places.open_to(progress, viewer) if p.of != viewer]:
+        return line(
+            "As a backup, you may answer in place of ", foreign(" or ".join(theirs), 80), "."
+        )
+    called = [f"{b} for {p.name}" for p in progress.places for b in p.open_to if b != p.of]
+    return line("Also asked, as a backup: ", foreign(", ".join(called), 80)) if called else ()
 
 
 def _about(content: Content) -> list[Line]:
-    lines = []
+    lines = [line("Requested by ", foreign(content.requested_by))] if content.requested_by else []
     if content.context:
         labels = (": ".join(filter(None, label)) for label in content.context)
         spans = [foreign(label, _CONTEXT_ROOM // len(content.context)) for label in labels]
@@ -108,80 +127,7 @@ def _about(content: Content) -> list[Line]:
     return lines
 
 
-def standing(question: Question) -> tuple[Line, ...]:
-    """Where a question stands, as every copy tells it."""
-    progress = question.progress
-    why = (line("Reason: ", foreign(progress.problem, 240)),) if progress.problem else ()
-    if progress.state is State.OPEN:
-        return (line("⚠️ ", bold("The answer did not go through.")), *why) if why else ()
-
-    ending = progress.ending or progress.rival
-    if ending and not ending.ours:
-        return _from_elsewhere(question, ending)
-    assert progress.decision, "only a decision made here leads to the remaining states"
-    vote = progress.decision
-    if progress.overdue:
-        headline = line("⏳ ", bold("Sent, not yet confirmed"), ": the answer", *_cast_by(vote))
-    elif progress.state in (State.DECIDED, State.SENDING):
-        headline = line("⏳ ", bold("Sending"), " the answer", *_cast_by(vote))
-    else:
-        # Sent and closed read alike, so the source's confirmation needs no edit.
-        outcome = OUTCOME_OF[vote.verdict]
-        headline = line(f"{_ICONS[outcome]} ", bold(outcome), *_cast_by(vote))
-    return (headline, *_the_answer(question, vote), *why)
-
-
-def _from_elsewhere(question: Question, ending: Ending) -> tuple[Line, ...]:
-    progress = question.progress
-    by = (" by ", foreign(ending.by)) if ending.by else ()
-    where = f", in {ending.where}" if ending.where else ""
-    if progress.overdue:
-        lines = [
-            line("⏳ ", bold("Not yet confirmed"), ": an answer", *by, f"{where}."),
-            line(
-                f"The agent has not taken it for a minute. Check it {question.content.elsewhere}."
-            ),
-        ]
-    else:
-        lines = [line(f"{_ICONS[ending.outcome]} ", bold(ending.outcome), *by, f"{where}.")]
-    if ending.reason:
-        lines.append(line(ending.reason))
-    elif progress.may_have_strayed:
-        lines.append(_stray_warning(question))
-    elif progress.decision:
-        lines.append(line(f"The answer from {progress.decision.via} came too late."))
-    return tuple(lines)
-
-
-def _stray_warning(question: Question) -> Line:
-    return line(
-        "⚠️ ",
-        bold("Your answer had already left, and may count for the new question."),
-        f" Check it {question.content.elsewhere}.",
-    )
-
-
-def stray_answer_card(question: Question) -> Card:
-    asker, gist = foreign(question.content.asker), foreign(question.content.gist, 100)
-    return Card((line(asker, " replaced its question: ", gist), _stray_warning(question)))
-
-
-def _cast_by(vote: Vote) -> tuple[str | Span, ...]:
-    return (" by ", foreign(vote.name), f", from {vote.via}.")
-
-
-def _the_answer(question: Question, vote: Vote) -> tuple[Line, ...]:
-    if vote.for_session:
-        return (line("Also allowed for the rest of the session."),)
-    if vote.verdict is Verdict.SUBMIT:
-        labels = form.picked_labels(question.content.fields, vote.picks)
-        return (line("Picked: ", foreign(labels, 300)),)
-    unconfirmed = question.progress.overdue or question.state in (State.DECIDED, State.SENDING)
-    return (line(f"It says: {vote.verdict}."),) if unconfirmed else ()
-
-
-def _buttons(question: Question, draft: Draft) -> Rows:
-    content = question.content
+def _buttons(content: Content, draft: Draft) -> Rows:
     if content.kind is Kind.APPROVAL and draft.confirming:
         return (_BACK_OR_CONFIRM, _BACK_OR_ALLOW) if content.grant else (_BACK_OR_CONFIRM,)
     if content.kind is Kind.APPROVAL:
@@ -191,19 +137,3 @@ def _buttons(question: Question, draft: Draft) -> Rows:
     if content.kind is Kind.FORM:
         return form.buttons(content.fields, draft, declinable=content.declinable)
     return ()
-
-
-def toast(question: Question, *, counted: bool) -> str:
-    """A few words for whoever just pressed. They hold no text but the bot's own."""
-    progress = question.progress
-    ending = progress.ending or progress.rival
-    if ending and not ending.ours:
-        if ending.outcome is Outcome.EXPIRED:
-            return "Too late: it has expired."
-        return f"Too late: it was already {ending.outcome.lower()}."
-    if not progress.decision:
-        return "The answer did not go through." if progress.problem else "Your vote is counted."
-    outcome = OUTCOME_OF[progress.decision.verdict]
-    if not counted:
-        return f"It was already {outcome.lower()}."
-    return f"{outcome}." if progress.state in (State.SENT, State.CLOSED) else "Sending your answer…"

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from halo_bot.core.card import Card, Line, bold, foreign, line, say
+from halo_bot.core import press
+from halo_bot.core.card import Button, Card, Line, Tone, bold, foreign, line, say
 from halo_bot.core.channel import COMMANDS
+from halo_bot.core.chat import INVITATION_LIFE
 from halo_bot.core.durations import format_duration
 from halo_bot.core.question import Question, State
 from halo_bot.core.run import Run, RunState, run_line
@@ -16,6 +18,20 @@ PAIRED_TO_ANOTHER = say("This account is paired to another person, so nothing wa
 UNPAIRED = say("This chat is no longer paired. No more questions will arrive here.")
 UNMUTED = say("🔔 Unmuted. Any questions that are still open follow.")
 NOT_RELAYING = say("The bot is being set up. Nothing is relayed until halo serve runs.")
+INVITATION_ACCEPTED = say("✅ ", bold("Invitation accepted."))
+INVITATION_ENDED = say("This invitation is no longer valid.")
+
+
+def invitation(person: str) -> Card:
+    return Card(
+        (
+            line(
+                "👋 You are invited to answer AI agents' questions here, as ", foreign(person), "."
+            ),
+            line(f"It is valid for {format_duration(INVITATION_LIFE)}."),
+        ),
+        rows=((Button("Accept", press.ACCEPT, Tone.YES),),),
+    )
 
 
 def welcome(prefix: str) -> Card:

@@ -107,3 +107,11 @@ def split(text: str, limit: int) -> list[str]:
         pieces.append(text[:cut])
         text = text[cut:]
     return [*pieces, text]
+
+
+def abridged(text: str, limit: int) -> str:
+    """At most `limit` characters. The end stays too, since a question has its command there."""
+    if len(text) <= limit:
+        return text
+    kept = limit // 2 - 25
+    return f"{text[:kept]} ⟨{len(text) - 2 * kept:,} characters left out⟩ {text[-kept:]}"

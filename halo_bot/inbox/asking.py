@@ -1,15 +1,14 @@
 """The transactions of an ask: opening, reading and withdrawing it. None of them can answer it."""
 
-import hashlib
 import re
 import secrets
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from halo_bot.core import rules
-from halo_bot.core.chat import Chat
-from halo_bot.core.ids import INBOX, ME, Person, Subject
+from halo_bot.core.chat import shown_name
+from halo_bot.core.digest import hash_of
+from halo_bot.core.ids import INBOX, Subject
 from halo_bot.core.question import (
     OUTCOME_OF,
     Content,
@@ -18,11 +17,13 @@ from halo_bot.core.question import (
     Kind,
     Option,
     Outcome,
+    Place,
     Question,
 )
+from halo_bot.inbox import addressing, chasing
 from halo_bot.inbox.errors import Refusal, unauthorized
 from halo_bot.inbox.models import Ask, AskRequest, Decision, Rehearsal, SessionRequest
-from halo_bot.store import asks, chats, keys, questions, sessions
+from halo_bot.store import asks, keys, questions, sessions
 from halo_bot.store.asks import AskRow
 from halo_bot.store.database import Tx
 from halo_bot.store.keys import Key
@@ -61,7 +62,8 @@ def open_ask(
 ) -> Ask:
     key = _as_it_is_now(tx, key)
     idempotency = hash_of(idempotency_key) if idempotency_key else None
-    digest = hash_of(request.model_dump_json())
+    # Digests that are older than `label` must still match.
+    digest = hash_of(request.model_dump_json(exclude=None if request.label else {"label"}))
     if idempotency and (earlier := asks.find_repeat(tx, key.id, idempotency)):
         if earlier.digest != digest:
             raise Refusal(
@@ -70,31 +72,34 @@ def open_ask(
         return read(tx, key, earlier.id)[0]
 
     label, verdict = _judge(tx, policy, key, request)
-    people: dict[Person, list[Chat]] = {}
-    due = Due.QUESTION
+    panel, due = addressing.Panel([], ""), Due.QUESTION
     if isinstance(verdict, rules.AskThePerson):
-        people, due = _approvers(tx, policy, request), _place_in_queue(tx, key)
+        panel, due = (
+            addressing.panel(tx, key, request, policy.pair_command),
+            _place_in_queue(tx, key),
+        )
     may_grant = request.session is not None and verdict == rules.AskThePerson(may_grant=True)
 
     ask_id = Subject(f"ask_{secrets.token_hex(12)}")
-    content = _content(key, request, label, may_grant=may_grant)
     question = questions.add(
         tx,
         INBOX,
         ask_id,
         "",
         "",
-        content,
-        request.quorum or 1,
+        _content(key, request, label, panel.requested_by, may_grant=may_grant),
+        addressing.quorum_of(key, request),
         agent=key.name,
         session=label or request.label or request.session or "",
+        places=tuple(Place(m.name, shown_name(m.name, m.chats), (m.name,)) for m in panel.members),
     )
     if question.content.kind is Kind.NOTICE:
         raise Refusal("too_large", "The question is over 1 MB, so nobody could check it.")
     if isinstance(verdict, rules.Ruling):
         question = asks.close(tx, question, Ending(verdict.outcome, rule=verdict.rule))
-    for person, their_chats in people.items():
-        questions.add_recipient(tx, question.id, Recipient(person), their_chats, due)
+    for member in panel.members:
+        questions.add_recipient(tx, question.id, Recipient(member.name), member.chats, due)
+        chasing.start(tx, member)
     expires_at = request.expires_in and tx.now + request.expires_in
     asks.add(
         tx,
@@ -108,6 +113,7 @@ def open_ask(
             expires_at,
             request.lease,
             tx.now,
+            request.requested_by,
         ),
     )
     return view(question)
@@ -123,7 +129,7 @@ def rehearse(tx: Tx, policy: Policy, key: Key, request: AskRequest) -> Rehearsal
     _, verdict = _judge(tx, policy, key, request)
     if isinstance(verdict, rules.Ruling):
         return Rehearsal(state=verdict.outcome.lower(), rule=verdict.rule)
-    _approvers(tx, policy, request)
+    addressing.panel(tx, key, request, policy.pair_command)
     return Rehearsal(state="waiting")
 
 
@@ -131,39 +137,17 @@ def _judge(
     tx: Tx, policy: Policy, key: Key, request: AskRequest
 ) -> tuple[str, rules.Ruling | rules.AskThePerson]:
     """The session's label, and what its rules say."""
+    to, quorum = addressing.named(key, request.to), addressing.quorum_of(key, request)
     label, session_rules, granted = "", rules.Rules(), set[str]()
     if request.session:
         if not (found := sessions.find(tx, key.id, request.session)):
             raise Refusal(
                 "invalid", "This key has no such session. Make one with POST /v1/sessions."
             )
-        (label, session_rules), granted = found, sessions.granted(tx, request.session)
-    needs_people = (request.quorum or 1) > 1 or request.requested_by is not None
+        (label, session_rules), granted = found, sessions.granted(tx, request.session, to)
+    needs_people = key.approvers is not None or quorum > 1 or request.requested_by is not None
     claim = rules.Claim(Kind(str(request.kind)), request.operation, request.effect, needs_people)
     return label, rules.judge(claim, session_rules, granted, policy.always_denied)
-
-
-def addressees(tx: Tx, policy: Policy, names: Sequence[str] | None) -> dict[Person, list[Chat]]:
-    """Those of the named people who have a chat. Raises if a name is unknown, or none has."""
-    named = [Person(name) for name in dict.fromkeys(names or [ME])]
-    reachable = {person: theirs for person in named if (theirs := chats.of_person(tx, person))}
-    for person in set(named) - set(reachable):
-        _require_person(tx, person)
-    if not reachable:
-        raise Refusal(
-            "not_paired", f"Nobody is paired to get this. Where the bot runs: {policy.pair_command}"
-        )
-    return reachable
-
-
-def _approvers(tx: Tx, policy: Policy, request: AskRequest) -> dict[Person, list[Chat]]:
-    if request.requested_by:
-        _require_person(tx, Person(request.requested_by))
-    people = addressees(tx, policy, request.to)
-    people.pop(Person(request.requested_by or ""), None)
-    if len(people) < (quorum := request.quorum or 1):
-        raise Refusal("invalid", f"It needs {quorum} to answer, but only {len(people)} could.")
-    return people
 
 
 def _place_in_queue(tx: Tx, key: Key) -> Due:
@@ -173,12 +157,9 @@ def _place_in_queue(tx: Tx, key: Key) -> Due:
     return Due.QUESTION if waiting < PROMPT_ASKS else Due.BACKLOG
 
 
-def _require_person(tx: Tx, person: Person) -> None:
-    if not chats.person_exists(tx, person):
-        raise Refusal("invalid", f"Nobody is named {person}. The first person is called {ME}.")
-
-
-def _content(key: Key, request: AskRequest, session_label: str, *, may_grant: bool) -> Content:
+def _content(
+    key: Key, request: AskRequest, session_label: str, requested_by: str, *, may_grant: bool
+) -> Content:
     given = request.context or {}
     context = [*given.items()] if isinstance(given, dict) else [("", value) for value in given]
     fields = tuple(
@@ -200,6 +181,7 @@ def _content(key: Key, request: AskRequest, session_label: str, *, may_grant: bo
         effect=request.effect or "",
         grant=(request.operation or "") if may_grant else "",
         declinable=True,
+        requested_by=requested_by,
     )
 
 
@@ -234,12 +216,14 @@ def view(question: Question) -> Ask:
         answers=question.answers,
         decided_by="person" if decision else "rule" if ending and ending.rule else None,
         rule=ending.rule or None if ending else None,
+        reason=ending.reason or None if ending else None,
         decisions=[
             Decision(
                 person=vote.person,
                 via=vote.via.lower(),
                 decision=OUTCOME_OF[vote.verdict].lower(),
                 at=_time(vote.at),
+                on_behalf_of=vote.on_behalf_of,
             )
             for vote in question.progress.votes
         ],
@@ -251,7 +235,3 @@ def view(question: Question) -> Ask:
 
 def _time(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
-
-
-def hash_of(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()

@@ -1,5 +1,6 @@
 """Knows the keys, and keeps each within its allowance of requests."""
 
+from halo_bot.core.digest import hash_of
 from halo_bot.inbox.errors import Refusal, unauthorized
 from halo_bot.relay.clock import Clock
 from halo_bot.store import keys
@@ -42,7 +43,7 @@ class Doorkeeper:
         if self._clock.steady() - self._hashes_at > 1:
             self._hashes_at = self._clock.steady()
             self._hashes = await self._database.run(keys.hashes)
-        return keys.hash_of(secret) in self._hashes
+        return hash_of(secret) in self._hashes
 
     def charge(self, key: Key | None, requests: int = 1) -> None:
         now = self._clock.steady()

@@ -145,6 +145,7 @@ class Decision(BaseModel):
     via: str
     decision: Literal["approved", "rejected", "answered"]
     at: datetime
+    on_behalf_of: str | None = Field(default=None, description="Whose backup this person was.")
 
 
 class Ask(BaseModel):
@@ -153,6 +154,7 @@ class Ask(BaseModel):
     answers: list[list[str]] | None = None
     decided_by: Literal["person", "rule"] | None = None
     rule: str | None = None
+    reason: str | None = Field(default=None, description="Why it ended, if nobody decided.")
     decisions: list[Decision]
     created_at: datetime
     closed_at: datetime | None = None

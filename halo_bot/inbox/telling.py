@@ -7,7 +7,8 @@ from halo_bot.core.card import Card
 from halo_bot.core.ids import INBOX, Person
 from halo_bot.core.report import with_report, words
 from halo_bot.core.run import Run, RunState, notice_card, summary_card
-from halo_bot.inbox.asking import Policy, addressees
+from halo_bot.inbox import addressing
+from halo_bot.inbox.asking import Policy
 from halo_bot.inbox.errors import Refusal
 from halo_bot.inbox.models import NewsRequest
 from halo_bot.store import news, outbox, runs
@@ -24,7 +25,8 @@ def tell(
     if outbox.count_from(tx, key.id) >= MOST_UNSENT:
         raise Refusal("limit", f"{MOST_UNSENT} of this key's messages are not sent yet. Wait.")
     queued = 0
-    for person in addressees(tx, policy, request.to):
+    addressed = addressing.members(tx, addressing.named(key, request.to), policy.pair_command)
+    for person in (member.name for member in addressed if member.chats):
         for what, card in _items(tx, key, person, request):
             what = what or (idempotency_key or secrets.token_hex(16), card.body)
             queued += news.tell_once(tx, person, (INBOX, str(key.id), *what), card, key.id)

@@ -1,9 +1,10 @@
-"""The leader closes asks whose deadline has come, or whose agent has stopped reading them."""
+"""The leader keeps the asks' times: deadlines, leases, reminders and backups."""
 
 import asyncio
 from typing import NoReturn
 
 from halo_bot.core.question import Ending, Outcome
+from halo_bot.inbox import chasing
 from halo_bot.relay.context import Context
 from halo_bot.store import asks, questions
 from halo_bot.store.bell import Anything, Ring, Timed
@@ -31,12 +32,12 @@ async def keep_time(context: Context) -> NoReturn:
             if abs(clock.now() - clock.steady() - drift) > 1:
                 up_since, drift = clock.now(), clock.now() - clock.steady()
             next_due = float("inf")
-            next_due = await database.run(_close_overdue, up_since)
+            next_due = await database.run(_do_what_is_due, up_since)
             context.health.report(PART)
             await clock.sleep(next_due - clock.now(), wake)
 
 
-def _close_overdue(tx: Tx, up_since: float) -> float:
+def _do_what_is_due(tx: Tx, up_since: float) -> float:
     """Returns when to look next."""
     next_due = tx.now + LONGEST_SLEEP
     for row in asks.timed(tx):
@@ -47,4 +48,4 @@ def _close_overdue(tx: Tx, up_since: float) -> float:
         else:
             question = asks.expire_if_due(tx, questions.get(tx, row.question_id), row)
             asks.close(tx, question, _ABANDONED)
-    return next_due
+    return min(next_due, chasing.chase(tx))

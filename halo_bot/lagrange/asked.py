@@ -1,9 +1,9 @@
 """Who a task asks, and with which message."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 
+from halo_bot.core.digest import hash_of
 from halo_bot.lagrange.models import Message, TaskView
 
 
@@ -51,4 +51,4 @@ def fingerprint(message: Message) -> str:
 
 
 def _digest(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+    return hash_of(json.dumps(values, sort_keys=True))

@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Mapping
 
-from halo_bot.core import replies
+from halo_bot.core import places, replies
 from halo_bot.core.card import Card, Line, line
 from halo_bot.core.chat import Chat
 from halo_bot.core.durations import DAY, HOUR, format_duration, parse_duration
 from halo_bot.core.ids import Person
+from halo_bot.core.question import Question, State
 from halo_bot.core.question_card import Occasion
 from halo_bot.core.source import SourceError
 from halo_bot.relay.context import Context
@@ -71,14 +72,10 @@ class Inquiries:
         doubts, live_runs = await asyncio.gather(
             self._refresh(person), self._runs(person, live_only=True)
         )
-        live = await database.run(questions.live_for, person)
+        live = await database.run(_waiting_on, person)
         muted_until = await database.run(chats.muted_until, person)
         now = self._context.clock.now()
-        problems = {
-            part: condition.problem
-            for part, condition in self._context.health.parts.items()
-            if condition.problem
-        }
+        problems = self._context.health.problems_for(person)
         sections = [
             [*doubts, *replies.waiting_lines(live, now, certain=not doubts)],
             live_runs,
@@ -114,8 +111,14 @@ class Inquiries:
         return [*doubts, *replies.run_lines(known, live_only=live_only, certain=not doubts)]
 
 
-def _resend(tx: Tx, chat: Chat, person: Person, doubts: tuple[Line, ...]) -> None:
+def _waiting_on(tx: Tx, person: Person) -> list[Question]:
+    """Their live questions, but for those that wait only on other people's approvals."""
     live = questions.live_for(tx, person)
+    return [q for q in live if q.state is not State.OPEN or places.awaits(q.progress, person)]
+
+
+def _resend(tx: Tx, chat: Chat, person: Person, doubts: tuple[Line, ...]) -> None:
+    live = _waiting_on(tx, person)
     waiting = [question for question in live if question.needs_attention]
     count = replies.waiting_count(len(waiting), certain=not doubts)
     outbox.add(tx, chat.id, Card(tuple(filter(None, (*doubts, count)))))

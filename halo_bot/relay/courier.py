@@ -39,6 +39,7 @@ class Courier:
         self._pacers = {network: Pacer(channel.rates) for network, channel in channels.items()}
         self._lanes = Lanes(self._serve, context.group, context.clock)
         self._failures: Counter[ChatId] = Counter()
+        self._parts: dict[ChatId, str] = {}
 
     async def run(self) -> NoReturn:
         database = self._context.database
@@ -64,6 +65,8 @@ class Courier:
         errand = await database.run(errands.claim, chat_id, self._delay, relaying=self._relaying)
         if not isinstance(errand, Errand):
             return errand
+        if errand.chat.person is None:  # so its faults are no longer the bot's
+            self._context.health.forget(self._parts.pop(chat_id, ""))
         channel = self._channels[errand.chat.network]
         pages = await _pages(errand, channel.room)
         call = Call.SEND if errand.message is None else Call.EDIT
@@ -100,9 +103,11 @@ class Courier:
         await self._context.database.run(errand.done, message, last=page is pages[-1])
 
     def _report(self, chat: Chat, problem: str) -> None:
+        health = self._context.health
         if chat.person:
-            title = self._channels[chat.network].title
-            self._context.health.report(delivery_part(title, chat), problem)
+            part = self._parts[chat.id] = delivery_part(self._channels[chat.network].title, chat)
+            health.owners[part] = chat.person
+            health.report(part, problem)
 
 
 async def _pages(errand: Errand, room: int) -> list[Page]:

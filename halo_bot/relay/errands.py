@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from halo_bot.core.card import Card, foreign, line
-from halo_bot.core.channel import NO_TOKEN, Call, ChannelError, Fault
+from halo_bot.core.channel import Call, ChannelError, Fault
 from halo_bot.core.chat import Chat
 from halo_bot.core.durations import MINUTE
 from halo_bot.core.ids import CardToken, ChatId, MessageRef, QuestionId
 from halo_bot.core.question import Question
 from halo_bot.core.question_card import Occasion, View, question_card
 from halo_bot.relay import metrics
-from halo_bot.store import chats, copies, outbox, questions
+from halo_bot.store import chats, copies, invitations, outbox, questions
 from halo_bot.store.copies import Copy, Phase
 from halo_bot.store.database import Tx
 from halo_bot.store.outbox import Due, Letter
@@ -19,15 +19,21 @@ from halo_bot.store.outbox import Due, Letter
 
 @dataclass(frozen=True)
 class LetterErrand:
-    """Sends the next page of a reply or of news."""
+    """Sends the next page of a reply, an invitation or news."""
 
     chat: Chat
     letter: Letter
 
     name = "this message"
-    token = NO_TOKEN
-    message = None
     question_id = None
+
+    @property
+    def token(self) -> CardToken:
+        return self.letter.token
+
+    @property
+    def message(self) -> MessageRef | None:
+        return self.letter.message
 
     @property
     def card(self) -> Card:
@@ -38,6 +44,8 @@ class LetterErrand:
         return self.letter.pages_sent
 
     def done(self, tx: Tx, message: MessageRef, *, last: bool) -> None:
+        if self.token:
+            invitations.shown(tx, self.token, self.chat.id, message)
         if last:
             outbox.remove(tx, self.letter.id)
         else:
@@ -45,7 +53,7 @@ class LetterErrand:
 
     def failed(self, tx: Tx, error: ChannelError) -> None:
         unreachable = error.fault is Fault.BLOCKED and self.chat.person is None
-        if error.fault is Fault.REFUSED or unreachable:
+        if error.fault in (Fault.REFUSED, Fault.GONE) or unreachable:
             outbox.remove(tx, self.letter.id)
 
 
@@ -84,7 +92,7 @@ class CopyErrand:
     @property
     def card(self) -> Card:
         copy = self.copy
-        view = View(copy.draft, copy.occasion, copy.stands_in_for, self.paired)
+        view = View(copy.draft, copy.occasion, copy.stands_in_for, self.paired, copy.person)
         return question_card(self.question, view)
 
     def done(self, tx: Tx, message: MessageRef, *, last: bool) -> None:

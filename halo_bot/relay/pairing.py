@@ -1,13 +1,18 @@
-"""Pairing: a one-time code, shown at the terminal and sent from the chat, ties the two together."""
+"""Pairing gives a chat to a person: by a one-time code from the terminal, or by an invitation."""
 
 import secrets
+from dataclasses import replace
 
 from halo_bot.core import replies
-from halo_bot.core.channel import Sender
+from halo_bot.core.channel import Press, Sender
 from halo_bot.core.chat import CODE_ALPHABET, CODE_LENGTH, MOST_GUESSES, Chat, Level, code_hash
-from halo_bot.core.ids import Person
-from halo_bot.store import chats, copies, outbox, questions
+from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import CardToken, Person
+from halo_bot.relay.presses import Receipt
+from halo_bot.store import chats, codes, copies, invitations, outbox, questions
 from halo_bot.store.database import Tx
+
+_NOT_VALID = "This invitation is no longer valid."
 
 
 def new_code() -> str:
@@ -20,21 +25,46 @@ def attempt(tx: Tx, sender: Sender, typed: str, prefix: str) -> None:
     if chats.wrong_guesses(tx, chat.id) >= MOST_GUESSES:
         return
     hashed = code_hash(typed)
-    code = chats.find_code(tx, hashed, sender.network)
+    code = codes.find(tx, hashed, sender.network)
     if code and code.used_by == chat.id and chat.person == code.person:
         outbox.add(tx, chat.id, replies.ALREADY_PAIRED)
     elif code is None or code.used_by is not None or code.expires_at <= tx.now:
         chats.count_wrong_guess(tx, chat.id)
         outbox.add(tx, chat.id, replies.wrong_code(MOST_GUESSES - chats.wrong_guesses(tx, chat.id)))
-    elif chat.person not in (None, code.person):
+    elif chats.owner_of(tx, sender) not in (None, code.person):
         outbox.add(tx, chat.id, replies.PAIRED_TO_ANOTHER)
     else:
-        chats.use_code(tx, hashed, chat.id)
-        _pair(tx, chat, code.person, sender.name)
-        outbox.add(tx, chat.id, replies.welcome(prefix))
+        codes.use(tx, hashed, chat.id)
+        _pair(tx, chat, code.person, sender.name, prefix)
 
 
-def _pair(tx: Tx, chat: Chat, person: Person, name: str) -> None:
+def invite(tx: Tx, sender: Sender, person: Person) -> CardToken:
+    if owner := chats.owner_of(tx, sender):
+        raise HaloError(f"That account is paired already, to {owner}. An account has one person.")
+    chat = chats.of_sender(tx, sender) or chats.add(tx, sender)
+    invitations.withdraw(tx, person, sender.network, chat.id)
+    return invitations.send(tx, chat.id, person, sender.name)
+
+
+def accept(tx: Tx, press: Press, prefix: str) -> Receipt:
+    """Only the account that an invitation was sent to can accept it."""
+    chat, invitation = chats.of_sender(tx, press.sender), invitations.find(tx, press.token)
+    if chat is None:
+        return Receipt()
+    if invitation is None or invitation.chat_id != chat.id:
+        return Receipt("This chat is paired already." if chat.person else _NOT_VALID)
+    invitation = replace(invitation, message=press.message)
+    if invitation.expires_at <= tx.now or chats.owner_of(tx, press.sender):
+        invitations.end(tx, invitation)
+        return Receipt(_NOT_VALID)
+    invitations.end(tx, invitation, replies.INVITATION_ACCEPTED)
+    _pair(tx, chat, invitation.person, invitation.name, prefix)
+    return Receipt(counted=True)
+
+
+def _pair(tx: Tx, chat: Chat, person: Person, name: str, prefix: str) -> None:
+    invitations.withdraw(tx, person, chat.network, chat.id)
+    outbox.add(tx, chat.id, replies.welcome(prefix))
     old = chats.on_network(tx, person, chat.network)
     if old and old.id != chat.id:
         unpair(tx, old)

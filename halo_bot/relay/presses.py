@@ -3,12 +3,15 @@
 import logging
 from dataclasses import dataclass
 
-from halo_bot.core import life
+from halo_bot.core import life, places
 from halo_bot.core.channel import Channel, ChannelError, Press
-from halo_bot.core.ids import INBOX, ME, QuestionId
+from halo_bot.core.chat import shown_name
+from halo_bot.core.ids import INBOX, Person, QuestionId
+from halo_bot.core.press import Draft
 from halo_bot.core.press import press as effect_of
-from halo_bot.core.question import State, Vote
-from halo_bot.core.question_card import toast
+from halo_bot.core.question import Question, State, Verdict, Vote
+from halo_bot.core.question_card import content_for, why_no_approval
+from halo_bot.core.standing import toast
 from halo_bot.relay.context import Context
 from halo_bot.store import asks, chats, copies, questions
 from halo_bot.store.bell import ChatDue, Decided, Moved, Ring
@@ -48,21 +51,25 @@ def record(tx: Tx, press: Press, via: str) -> Receipt:
     if press.id in copy.presses:
         return Receipt()
     question = asks.expire_if_due(tx, questions.get(tx, copy.question_id))
-    effect = effect_of(question.content, copy.draft, press.action)
+    effect = effect_of(content_for(question, chat.person), copy.draft, press.action)
     if effect is None:
         return _UNKNOWN_BUTTON
 
     if question.state is not State.OPEN:
         copies.pressed(tx, copy, press.id, press.message, copy.draft)
         return Receipt(toast(question, counted=False))
+    account = f"{chat.network}:{chat.account}"
+    obstacle = why_no_approval(question.progress, chat.person, account)
+    may_reject = not places.has_voted(question.progress, chat.person, account)
+    if obstacle and not (effect.verdict is Verdict.REJECT and may_reject):
+        copies.pressed(tx, copy, press.id, press.message, Draft())
+        return Receipt(obstacle)
     copies.pressed(tx, copy, press.id, press.message, effect.draft)
     if effect.verdict is None:
         return Receipt(effect.refusal, counted=not effect.refusal)
 
-    name = chat.name if chat.person == ME else chat.person
-    vote = Vote(
-        chat.person, name, via, effect.verdict, tx.now, effect.draft.picks, effect.for_session
-    )
+    name, picks = shown_name(chat.person, [chat]), effect.draft.picks
+    vote = Vote(chat.person, name, via, effect.verdict, tx.now, picks, effect.for_session, account)
     progress = life.cast(question.progress, vote, question.quorum)
     if question.origin == INBOX and progress.decision:
         question = asks.settle(tx, question, progress)
@@ -70,12 +77,17 @@ def record(tx: Tx, press: Press, via: str) -> Receipt:
         question = questions.advance(tx, question, progress)
     if question.state is State.OPEN:
         return Receipt(toast(question, counted=True), counted=True)
+    return _answer_first(tx, question, chat.person)
+
+
+def _answer_first(tx: Tx, question: Question, decider: Person) -> Receipt:
+    """Holds back the edits of a question that was just decided."""
     held = tuple(ring for ring in tx.rings if isinstance(ring, ChatDue))
     for ring in held:
         del tx.rings[ring]
     grace = WAITER_GRACE
     if question.state is State.DECIDED:
-        tx.ring(Decided(chat.person, question.origin, question.subject))
+        tx.ring(Decided(decider, question.origin, question.subject))
         grace = HANDOVER_GRACE
     return Receipt(counted=True, decided=question.id, held_rings=held, grace=grace)
 

@@ -2,7 +2,7 @@ from typing import NoReturn
 
 from halo_bot.core.durations import DAY, HOUR
 from halo_bot.relay.context import Context
-from halo_bot.store import upkeep
+from halo_bot.store import invitations, upkeep
 
 PART = "Pruning"
 KEEP_FOR = 30.0 * DAY
@@ -10,6 +10,7 @@ KEEP_FOR = 30.0 * DAY
 
 async def keep_pruning(context: Context) -> NoReturn:
     while True:
+        await context.database.run(invitations.end_expired)
         more = await context.database.run(upkeep.prune, context.clock.now() - KEEP_FOR)
         context.health.report(PART)
         await context.clock.sleep(0.1 if more else HOUR)

@@ -10,6 +10,7 @@ from halo_bot.core import replies
 from halo_bot.core.channel import PAIR, Channel, Command, Press
 from halo_bot.core.durations import MINUTE
 from halo_bot.core.ids import ChatId
+from halo_bot.core.press import ACCEPT
 from halo_bot.relay import commands, pairing, presses
 from halo_bot.relay.commands import Inquiries
 from halo_bot.relay.context import Context
@@ -38,9 +39,11 @@ class Reception:
 
     async def on_press(self, press: Press) -> None:
         context, channel = self._context, self._channel
-        if receipt := await _unless_poison(
-            context.database.run(presses.record, press, channel.title)
-        ):
+        if press.action == ACCEPT:
+            storing = context.database.run(pairing.accept, press, channel.command_prefix)
+        else:
+            storing = context.database.run(presses.record, press, channel.title)
+        if receipt := await _unless_poison(storing):
             self._in_background(partial(presses.confirm, context, channel, press, receipt))
 
     async def on_command(self, command: Command) -> None:

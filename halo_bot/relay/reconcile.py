@@ -4,10 +4,10 @@ import logging
 from dataclasses import dataclass
 
 from halo_bot.core import life
-from halo_bot.core.ids import INBOX, Origin, Person, Subject
+from halo_bot.core.ids import Origin, Person, Subject
 from halo_bot.core.question import Ending, Outcome, Question, State
-from halo_bot.core.question_card import stray_answer_card
 from halo_bot.core.source import InFlight, Listing, Reading, Wait
+from halo_bot.core.standing import stray_answer_card
 from halo_bot.store import chats, outbox, questions
 from halo_bot.store.database import Tx
 from halo_bot.store.questions import Recipient
@@ -125,7 +125,7 @@ def _recipient(look: Look, wait: Wait) -> Recipient | None:
     return Recipient(look.person, look.login) if wait.mine else None
 
 
-def close_unfollowed(tx: Tx, followed: set[Origin]) -> None:
+def close_unfollowed(tx: Tx, followed: set[tuple[Person, Origin]]) -> None:
     """Buttons whose answer could go nowhere must not stay."""
-    for question in questions.live_outside(tx, {INBOX, *followed}):
+    for question in questions.unfollowed(tx, followed):
         questions.advance(tx, question, life.close(question.progress, _NOT_FOLLOWED))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NoReturn, TypeVar
 
 from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import Person
 from halo_bot.core.text import safe_line
 from halo_bot.relay import metrics
 from halo_bot.relay.clock import Clock, backoff
@@ -31,6 +32,7 @@ def explain(error: Exception) -> str:
 class Health:
     def __init__(self, database: Database, clock: Clock) -> None:
         self.parts: dict[str, Condition] = {}
+        self.owners: dict[str, Person] = {}  # of the parts that serve only one person
         self._database = database
         self._clock = clock
         self._changed = asyncio.Event()
@@ -56,6 +58,13 @@ class Health:
     def forget(self, part: str) -> None:
         if self.parts.pop(part, None):
             self._changed.set()
+
+    def problems_for(self, person: Person) -> dict[str, str]:
+        return {
+            part: condition.problem
+            for part, condition in self.parts.items()
+            if condition.problem and self.owners.get(part, person) == person
+        }
 
     def is_well(self, part: str) -> bool:
         return part in self.parts and not self.parts[part].problem

@@ -33,7 +33,9 @@ async def run_workers(
     """Runs until cancelled. With None for `sources` it only pairs and replies."""
     relaying = sources is not None
     if sources is not None:
-        await database.run(close_unfollowed, {source.origin for source in sources.values()})
+        await database.run(
+            close_unfollowed, {(person, source.origin) for person, source in sources.items()}
+        )
 
     async with asyncio.TaskGroup() as group:
         context = Context(database, clock, Health(database, clock), group)
@@ -54,10 +56,14 @@ async def run_workers(
         workers |= {part: partial(chore, context) for part, chore in chores.items()}
         for channel in channels:
             workers[channel.title] = partial(channel.listen, Reception(context, channel, inquiries))
-        for intake in intakes.values():
-            workers[intake.part] = intake.keep_sweeping
-            workers[intake.events_part] = intake.follow_events
-            workers[intake.news.part] = intake.news.run
+        for person, intake in intakes.items():
+            theirs: dict[str, Worker] = {
+                intake.part: intake.keep_sweeping,
+                intake.events_part: intake.follow_events,
+                intake.news.part: intake.news.run,
+            }
+            workers |= theirs
+            context.health.owners |= dict.fromkeys(theirs, person)
 
         # The listeners leave before the group closes, so no ring can start a task in it then.
         with ExitStack() as listeners:

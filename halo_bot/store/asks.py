@@ -28,6 +28,7 @@ class AskRow:
     expires_at: float | None
     lease: float | None
     read_at: float
+    requested_by: str | None
 
 
 _INSERT = insert(asks)
@@ -103,6 +104,6 @@ def settle(tx: Tx, question: Question, decided: Progress) -> Question:
     """The inbox is its own source, so a decision closes its question at once."""
     assert decided.decision
     if decided.decision.for_session and (row := find(tx, question.subject)) and row.session_id:
-        sessions.grant(tx, row.session_id, question.content.grant)
+        sessions.grant(tx, row.session_id, question.content.grant, decided.decision.person)
     ending = Ending(OUTCOME_OF[decided.decision.verdict], ours=True)
     return questions.advance(tx, question, life.close(decided, ending))

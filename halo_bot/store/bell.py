@@ -31,7 +31,7 @@ class Moved:
 
 @dataclass(frozen=True)
 class Timed:
-    """An ask has a deadline or a lease that may run out then."""
+    """An ask's deadline, lease, reminder or backup may be due then."""
 
     due: float
 

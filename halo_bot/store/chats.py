@@ -1,16 +1,15 @@
-"""Chats, the people they are paired to, and pairing codes."""
+"""Chats, the people they are paired to, and those people's mutes."""
 
-from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Row, bindparam, delete, insert, select, update
+from sqlalchemy import Row, bindparam, insert, select, update
 
 from halo_bot.core.channel import Sender
-from halo_bot.core.chat import CODE_LIFE, Chat, Level
+from halo_bot.core.chat import Chat, Level
 from halo_bot.core.ids import ChatId, Network, Person
 from halo_bot.store.bell import ChatDue
 from halo_bot.store.database import Tx
-from halo_bot.store.tables import chats, codes, outbox, people
+from halo_bot.store.tables import chats, outbox, people
 
 _BY_ID = select(chats).where(chats.c.id == bindparam("id"))
 _HAS_LETTERS = select(outbox.c.id).where(outbox.c.chat_id == chats.c.id).exists()
@@ -26,7 +25,7 @@ _OF_PERSON = select(chats).where(chats.c.person == bindparam("person")).order_by
 _MUTED_UNTIL = select(people.c.muted_until).where(people.c.name == bindparam("person"))
 
 
-def _chat(row: Row[Any]) -> Chat:
+def from_row(row: Row[Any]) -> Chat:
     return Chat(
         row.id,
         row.network,
@@ -40,22 +39,28 @@ def _chat(row: Row[Any]) -> Chat:
 
 
 def get(tx: Tx, chat_id: ChatId) -> Chat:
-    return _chat(tx.sql.execute(_BY_ID, {"id": chat_id}).one())
+    return from_row(tx.sql.execute(_BY_ID, {"id": chat_id}).one())
 
 
 def for_courier(tx: Tx, chat_id: ChatId) -> tuple[Chat, float | None, bool]:
     """In one query: the chat, the end of its person's mute, and whether it has letters waiting."""
     row = tx.sql.execute(_FOR_COURIER, {"id": chat_id}).one()
-    return _chat(row), _while_it_lasts(tx, row.muted_until), row.has_letters
+    return from_row(row), _while_it_lasts(tx, row.muted_until), row.has_letters
 
 
 def of_sender(tx: Tx, sender: Sender) -> Chat | None:
     row = tx.sql.execute(_BY_SENDER, vars(sender)).first()
-    return _chat(row) if row else None
+    return from_row(row) if row else None
+
+
+def owner_of(tx: Tx, sender: Sender) -> Person | None:
+    """Whose this account is, in any chat: with another bot's token, it has another address."""
+    same = chats.c.network == sender.network, chats.c.account == sender.account
+    return next(filter(None, tx.sql.scalars(select(chats.c.person).where(*same))), None)
 
 
 def of_person(tx: Tx, person: Person) -> list[Chat]:
-    return [_chat(row) for row in tx.sql.execute(_OF_PERSON, {"person": person})]
+    return [from_row(row) for row in tx.sql.execute(_OF_PERSON, {"person": person})]
 
 
 def on_network(tx: Tx, person: Person, network: Network) -> Chat | None:
@@ -64,13 +69,13 @@ def on_network(tx: Tx, person: Person, network: Network) -> Chat | None:
 
 def paired(tx: Tx) -> list[Chat]:
     rows = tx.sql.execute(select(chats).where(chats.c.person.is_not(None)).order_by(chats.c.id))
-    return [_chat(row) for row in rows]
+    return [from_row(row) for row in rows]
 
 
 def add(tx: Tx, sender: Sender) -> Chat:
     """A chat that is not paired yet."""
     new = insert(chats).values(**vars(sender), level=Level.MILESTONES, wrong_guesses=0)
-    return _chat(tx.sql.execute(new.returning(chats)).one())
+    return from_row(tx.sql.execute(new.returning(chats)).one())
 
 
 def _update(tx: Tx, chat_id: ChatId, **values: object) -> None:
@@ -98,10 +103,6 @@ def count_wrong_guess(tx: Tx, chat_id: ChatId) -> None:
     _update(tx, chat_id, wrong_guesses=chats.c.wrong_guesses + 1)
 
 
-def person_exists(tx: Tx, person: Person) -> bool:
-    return tx.sql.execute(_MUTED_UNTIL, {"person": person}).first() is not None
-
-
 def muted_until(tx: Tx, person: Person) -> float | None:
     """The end of this person's mute, while it lasts."""
     return _while_it_lasts(tx, tx.sql.scalar(_MUTED_UNTIL, {"person": person}))
@@ -115,38 +116,3 @@ def set_mute(tx: Tx, person: Person, until: float | None) -> None:
     tx.sql.execute(update(people).where(people.c.name == person).values(muted_until=until))
     for chat in of_person(tx, person):
         tx.ring(ChatDue(chat.id))
-
-
-@dataclass(frozen=True)
-class Code:
-    person: Person
-    expires_at: float
-    used_by: ChatId | None
-
-
-def issue_code(
-    tx: Tx, code_hash: str, network: Network, person: Person, life: float = CODE_LIFE
-) -> None:
-    """Ends this person's earlier code, and gives every account on the network new guesses."""
-    withdraw_code(tx, network, person)
-    tx.sql.execute(update(chats).where(chats.c.network == network).values(wrong_guesses=0))
-    tx.sql.execute(
-        insert(codes).values(
-            hash=code_hash, network=network, person=person, expires_at=tx.now + life
-        )
-    )
-
-
-def withdraw_code(tx: Tx, network: Network, person: Person, code_hash: str | None = None) -> None:
-    theirs = delete(codes).where(codes.c.network == network, codes.c.person == person)
-    tx.sql.execute(theirs.where(codes.c.hash == code_hash) if code_hash else theirs)
-
-
-def find_code(tx: Tx, code_hash: str, network: Network) -> Code | None:
-    query = select(codes).where(codes.c.hash == code_hash, codes.c.network == network)
-    row = tx.sql.execute(query).first()
-    return Code(row.person, row.expires_at, row.used_by) if row else None
-
-
-def use_code(tx: Tx, code_hash: str, chat_id: ChatId) -> None:
-    tx.sql.execute(update(codes).where(codes.c.hash == code_hash).values(used_by=chat_id))

@@ -52,7 +52,7 @@ class Copy:
 
 _DRAFT = Codec(Draft)
 _NO_DRAFT = _DRAFT.dump(Draft())
-_COPIES = select(copies, recipients.c.stands_in_for).join(
+_COPIES = select(copies, recipients.c.stands_in_for).outerjoin(
     recipients,
     and_(recipients.c.question_id == copies.c.question_id, recipients.c.person == copies.c.person),
 )
@@ -93,7 +93,7 @@ def _copy(row: Row[Any]) -> Copy:
         chat_id=row.chat_id,
         person=row.person,
         occasion=Occasion(row.occasion),
-        stands_in_for=row.stands_in_for,
+        stands_in_for=row.stands_in_for or "",  # a removed person is no longer a recipient
         phase=Phase(row.phase),
         pages_sent=row.pages_sent,
         message=row.message,

@@ -1,13 +1,17 @@
 """Agents' keys. Only their hashes are stored."""
 
-import hashlib
+import json
 import re
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import bindparam, insert, select, update
 
+from halo_bot.core.digest import hash_of
 from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import Person
 from halo_bot.store import asks, outbox
 from halo_bot.store.database import Tx
 from halo_bot.store.tables import keys
@@ -16,7 +20,9 @@ SHAPE = re.compile(r"halo_[0-9a-f]{48}")
 # Each machine that serves has a key of this name for its own agents.
 LOCAL = "local"
 _VALID = keys.c.revoked_at.is_(None)
-_KEYS = select(keys.c.id, keys.c.name, keys.c.allow_rules, keys.c.created_at).where(_VALID)
+_KEYS = select(
+    keys.c.id, keys.c.name, keys.c.allow_rules, keys.c.created_at, keys.c.approvers, keys.c.quorum
+).where(_VALID)
 _BY_HASH = _KEYS.where(keys.c.hash == bindparam("hash"))
 _BY_ID = _KEYS.where(keys.c.id == bindparam("id"))
 
@@ -27,39 +33,44 @@ class Key:
     name: str
     allow_rules: bool
     created_at: float
+    approvers: tuple[Person, ...] | None = None  # None unless it is bound
+    quorum: int = 1
 
 
-def hash_of(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+def _key(row: Any) -> Key:
+    approvers = None if row.approvers is None else tuple(json.loads(row.approvers))
+    return Key(row.id, row.name, row.allow_rules, row.created_at, approvers, row.quorum)
 
 
-def create(tx: Tx, name: str, *, allow_rules: bool = False) -> str:
+def create(
+    tx: Tx, name: str, *, allow_rules: bool = False, to: Sequence[Person] = (), quorum: int = 1
+) -> str:
     """Returns the key itself, which cannot be had again."""
     if name == LOCAL or tx.sql.execute(_KEYS.where(keys.c.name == name)).first():
         raise HaloError(f"The name {name} is taken. Revoke that key, or choose another name.")
-    return _add(tx, name, allow_rules)
+    approvers = json.dumps(list(to)) if to else None
+    return _add(tx, name=name, allow_rules=allow_rules, approvers=approvers, quorum=quorum)
 
 
 def create_local(tx: Tx) -> str:
-    return _add(tx, LOCAL, allow_rules=True)
+    return _add(tx, name=LOCAL, allow_rules=True)
 
 
-def _add(tx: Tx, name: str, allow_rules: bool) -> str:
+def _add(tx: Tx, **values: object) -> str:
     secret = f"halo_{secrets.token_hex(24)}"
-    row = {"name": name, "hash": hash_of(secret), "allow_rules": allow_rules, "created_at": tx.now}
-    tx.sql.execute(insert(keys).values(row))
+    tx.sql.execute(insert(keys).values(hash=hash_of(secret), created_at=tx.now, **values))
     return secret
 
 
 def find(tx: Tx, secret: str) -> Key | None:
     row = tx.sql.execute(_BY_HASH, {"hash": hash_of(secret)}).first()
-    return Key(*row) if row else None
+    return _key(row) if row else None
 
 
 def get(tx: Tx, key_id: int) -> Key | None:
     """None once it is revoked."""
     row = tx.sql.execute(_BY_ID, {"id": key_id}).first()
-    return Key(*row) if row else None
+    return _key(row) if row else None
 
 
 def hashes(tx: Tx) -> set[str]:
@@ -67,7 +78,7 @@ def hashes(tx: Tx) -> set[str]:
 
 
 def valid(tx: Tx) -> list[Key]:
-    return [Key(*row) for row in tx.sql.execute(_KEYS.order_by(keys.c.name))]
+    return [_key(row) for row in tx.sql.execute(_KEYS.order_by(keys.c.name))]
 
 
 def revoke(tx: Tx, name: str) -> bool:
@@ -78,3 +89,16 @@ def revoke(tx: Tx, name: str) -> bool:
         asks.cancel_all(tx, key_id, "Its agent's key was revoked.")
         outbox.clear_from(tx, key_id)
     return bool(revoked)
+
+
+def strike_approver(tx: Tx, person: Person) -> list[str]:
+    """Keys stay bound, with the same quorum. Returns those that can no longer reach it."""
+    short = []
+    for key in valid(tx):
+        if key.approvers and person in key.approvers:
+            left = [other for other in key.approvers if other != person]
+            tx.sql.execute(
+                update(keys).where(keys.c.id == key.id).values(approvers=json.dumps(left))
+            )
+            short += [key.name] * (len(left) < key.quorum)
+    return short

@@ -4,17 +4,18 @@ A row's body is the whole event as canonical JSON, and names the hash of the bod
 other columns repeat the body, for searching.
 """
 
-import hashlib
 import json
 import secrets
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import insert, select, update
 
+from halo_bot.core.digest import hash_of
 from halo_bot.core.errors import HaloError
-from halo_bot.core.event import Event, moment
+from halo_bot.core.event import Event, Step, moment
 from halo_bot.core.text import mask
 from halo_bot.store.database import Tx
 from halo_bot.store.tables import event_count, events
@@ -31,7 +32,7 @@ _NEXT = (
     .returning(event_count.c.written, _LAST_HASH)
 )
 _INSERT = insert(events)
-_WHOSE = select(events.c.agent, events.c.session).where(events.c.id == bindparam("id"))
+_ALWAYS = {"id", "at", "agent", "kind", "summary", "written_by"}
 
 
 class Row(NamedTuple):
@@ -44,11 +45,12 @@ class Row(NamedTuple):
     hash: str
 
     def event(self) -> Event:
-        try:
-            return cast(Event, json.loads(self.body) | {"hash": self.hash})
-        except (ValueError, TypeError):
-            words = f"Event {self.number} of the ledger is damaged. Run `halo trace verify`."
-            raise HaloError(words, "damaged") from None
+        with suppress(ValueError, TypeError):
+            event = json.loads(self.body) | {"hash": self.hash}
+            if event.keys() >= _ALWAYS and Step(event["kind"]):
+                return cast(Event, event)
+        words = f"Event {self.number} of the ledger is damaged. Run `halo trace verify`."
+        raise HaloError(words, "damaged")
 
 
 _ROWS = select(*(events.c[name] for name in Row._fields))
@@ -68,16 +70,11 @@ def new_id() -> str:
     return f"evt_{secrets.token_hex(12)}"
 
 
-def hash_of(body: str) -> str:
-    return hashlib.sha256(body.encode(errors="replace")).hexdigest()
-
-
 def as_stored(event: Event) -> Event:
     """Without empty fields, and with well-known secrets masked, since none can be taken out."""
-    kept: dict[str, Any] = {name: value for name, value in event.items() if value}
-    kept["summary"] = mask(event["summary"])
-    if target := event.get("target"):
-        kept["target"] = mask(target)
+    kept: dict[str, Any] = {"summary": ""} | {name: value for name, value in event.items() if value}
+    for name in kept.keys() & {"summary", "target", "session", "operation"}:
+        kept[name] = mask(kept[name])
     if answers := event.get("answers"):
         kept["answers"] = [list(map(mask, picked)) for picked in answers]
     return cast(Event, kept)
@@ -86,21 +83,14 @@ def as_stored(event: Event) -> Event:
 def append(tx: Tx, event_id: str, event: Event, idempotency: str | None = None) -> Event:
     number, previous = tx.sql.execute(_NEXT).one()
     event = as_stored(event)
-    event.update(
-        {"id": event_id, "number": number, "at": moment(tx.now), "previous": previous or FIRST_HASH}
-    )
+    event.update({"id": event_id, "number": number, "previous": previous or FIRST_HASH})
+    event.setdefault("at", moment(tx.now))
     body = json.dumps(event, sort_keys=True, separators=(",", ":"))
     event["hash"] = hash_of(body)
     session = event.get("session", "")
     row = Row(number, event_id, event["agent"], session, event["at"], body, event["hash"])
     tx.sql.execute(_INSERT, {**row._asdict(), "idempotency": idempotency})
     return event
-
-
-def whose(tx: Tx, event_id: str) -> tuple[str, str]:
-    """An event's agent and session. Both are empty if someone has removed it."""
-    agent, session = tx.sql.execute(_WHOSE, {"id": event_id}).first() or ("", "")
-    return agent, session
 
 
 def numbers(tx: Tx, agent: str, event_ids: Collection[str]) -> dict[str, int]:

@@ -1,6 +1,5 @@
 """Which news a person has had, and how far each of their sources has been followed."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ from sqlalchemy import Update, insert, select, update
 
 from halo_bot.core.card import Card
 from halo_bot.core.chat import Level
+from halo_bot.core.digest import hash_of
 from halo_bot.core.durations import DAY
 from halo_bot.core.ids import Origin, Person
 from halo_bot.store import chats, outbox
@@ -60,7 +60,7 @@ def tell_once(
 
     Returns the number of chats that will get it.
     """
-    key = hashlib.sha256(json.dumps(what).encode()).hexdigest()
+    key = hash_of(json.dumps(what))
     this = news.c.person == person, news.c.key == key
     if (told_at := tx.sql.scalar(select(news.c.at).where(*this))) is not None:
         if told_at < tx.now - DAY:  # while its source still shows it, pruning must not forget it

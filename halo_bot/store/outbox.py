@@ -1,4 +1,4 @@
-"""Replies and news that wait to be sent. Unlike a question's copies, they are never edited."""
+"""Replies, invitations and news that wait to be sent. Unlike copies, none is kept up to date."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -6,7 +6,8 @@ from enum import IntEnum
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from halo_bot.core.card import Card
-from halo_bot.core.ids import ChatId
+from halo_bot.core.channel import NO_TOKEN
+from halo_bot.core.ids import CardToken, ChatId, MessageRef
 from halo_bot.store.bell import ChatDue
 from halo_bot.store.codec import Codec
 from halo_bot.store.database import Tx
@@ -28,6 +29,8 @@ class Letter:
     card: Card
     due: Due
     pages_sent: int
+    token: CardToken  # for its button, if it is an invitation
+    message: MessageRef | None  # the one that it replaces
 
 
 _CARD = Codec(Card)
@@ -40,7 +43,14 @@ _FIRST = (
 
 
 def add(
-    tx: Tx, chat_id: ChatId, card: Card, due: Due = Due.FEEDBACK, key_id: int | None = None
+    tx: Tx,
+    chat_id: ChatId,
+    card: Card,
+    due: Due = Due.FEEDBACK,
+    key_id: int | None = None,
+    *,
+    token: CardToken = NO_TOKEN,
+    message: MessageRef | None = None,
 ) -> int:
     tx.ring(ChatDue(chat_id))
     new = insert(outbox).values(
@@ -50,6 +60,8 @@ def add(
         pages_sent=0,
         created_at=tx.now,
         key_id=key_id,
+        token=token,
+        message=message,
     )
     letter_id: int = tx.sql.execute(new.returning(outbox.c.id)).scalar_one()
     return letter_id
@@ -57,7 +69,11 @@ def add(
 
 def first(tx: Tx, chat_id: ChatId) -> Letter | None:
     row = tx.sql.execute(_FIRST, {"chat_id": chat_id}).first()
-    return Letter(row.id, _CARD.load(row.card), Due(row.due), row.pages_sent) if row else None
+    if row is None:
+        return None
+    return Letter(
+        row.id, _CARD.load(row.card), Due(row.due), row.pages_sent, row.token, row.message
+    )
 
 
 def count_from(tx: Tx, key_id: int) -> int:
@@ -66,6 +82,10 @@ def count_from(tx: Tx, key_id: int) -> int:
 
 def clear_from(tx: Tx, key_id: int) -> None:
     tx.sql.execute(delete(outbox).where(outbox.c.key_id == key_id))
+
+
+def clear_invitation(tx: Tx, token: CardToken) -> None:
+    tx.sql.execute(delete(outbox).where(outbox.c.token == token))
 
 
 def page_sent(tx: Tx, letter: Letter) -> None:
@@ -78,7 +98,8 @@ def remove(tx: Tx, letter_id: int) -> None:
 
 
 def clear(tx: Tx, chat_id: ChatId) -> None:
-    tx.sql.execute(delete(outbox).where(outbox.c.chat_id == chat_id))
+    """Edits stay, since each takes a button away."""
+    tx.sql.execute(delete(outbox).where(outbox.c.chat_id == chat_id, outbox.c.message.is_(None)))
 
 
 def waiting_chats(tx: Tx) -> set[ChatId]:

@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Row, bindparam, insert, select, update
+from sqlalchemy import Row, bindparam, delete, insert, select, update
 
 from halo_bot.core import event
 from halo_bot.core.chat import Chat
-from halo_bot.core.ids import Origin, Person, QuestionId, Subject
-from halo_bot.core.question import Content, Progress, Question, State
-from halo_bot.core.question_card import Occasion, standing
+from halo_bot.core.ids import INBOX, Origin, Person, QuestionId, Subject
+from halo_bot.core.question import Content, Place, Progress, Question, State
+from halo_bot.core.question_card import Occasion
+from halo_bot.core.standing import standing
 from halo_bot.store import chats, copies, ledger
 from halo_bot.store.bell import Moved
 from halo_bot.store.codec import Codec
@@ -48,6 +49,8 @@ def _question(row: Row[Any]) -> Question:
         quorum=row.quorum,
         progress=_PROGRESS.load(row.progress),
         closed_at=row.closed_at,
+        agent=row.agent,
+        session=row.session,
         act_id=row.act_id,
         outcome_id=row.outcome_id,
     )
@@ -63,15 +66,19 @@ def live(tx: Tx, origin: Origin, subject: Subject) -> Question | None:
     return _question(row) if row else None
 
 
-def live_for(tx: Tx, person: Person) -> list[Question]:
-    """Oldest first."""
-    rows = tx.sql.execute(select(questions).where(_LIVE, _addressed_to(person)))
+def live_for(tx: Tx, person: Person | None) -> list[Question]:
+    """Oldest first. With no person, everyone's."""
+    theirs = () if person is None else (_addressed_to(person),)
+    rows = tx.sql.execute(select(questions).where(_LIVE, *theirs))
     return sorted(map(_question, rows), key=lambda question: question.id)
 
 
-def live_outside(tx: Tx, origins: set[Origin]) -> list[Question]:
-    query = select(questions).where(_LIVE, questions.c.origin.not_in(origins))
-    return [_question(row) for row in tx.sql.execute(query)]
+def unfollowed(tx: Tx, followed: set[tuple[Person, Origin]]) -> list[Question]:
+    """Sources' live questions whose source none of their recipients follows."""
+    query = select(questions.c.id, questions.c.origin, recipients.c.person).outerjoin(recipients)
+    rows = tx.sql.execute(query.where(_LIVE, questions.c.origin != INBOX)).all()
+    kept = {row.id for row in rows if (row.person, row.origin) in followed}
+    return [get(tx, question_id) for question_id in sorted({row.id for row in rows} - kept)]
 
 
 def _addressed_to(person: Person) -> Any:
@@ -115,9 +122,11 @@ def add(
     *,
     agent: str,
     session: str = "",
+    places: tuple[Place, ...] = (),
 ) -> Question:
     """`agent` and `session` are the asker's, in the ledger."""
-    content, act_id = content.within_limits(), ledger.new_id()
+    content, progress = content.within_limits(), Progress(places=places)
+    names = {"agent": agent, "session": session, "act_id": ledger.new_id()}
     row = {
         "origin": origin,
         "subject": subject,
@@ -127,14 +136,24 @@ def add(
         "quorum": quorum,
         "opened_at": tx.now,
         "state": State.OPEN,
-        "progress": _PROGRESS.dump(Progress()),
-        "act_id": act_id,
+        "progress": _PROGRESS.dump(progress),
+        **names,
     }
     question_id = tx.sql.execute(_INSERT, row).scalar_one()
     question = Question(
-        question_id, origin, subject, version, detail, content, tx.now, quorum, act_id=act_id
+        question_id,
+        origin,
+        subject,
+        version,
+        detail,
+        content,
+        tx.now,
+        quorum,
+        progress,
+        None,
+        **names,
     )
-    ledger.append(tx, act_id, event.asking(question, agent, session))
+    ledger.append(tx, question.act_id, event.asking(question))
     return question
 
 
@@ -160,9 +179,14 @@ def add_recipient(
     their_chats: Iterable[Chat],
     due: Due = Due.QUESTION,
 ) -> None:
-    tx.sql.execute(_ADD_RECIPIENT, {"question_id": question_id, **vars(recipient)})
+    tx.sql.execute(_ADD_RECIPIENT, {"question_id": question_id, "since": tx.now, **vars(recipient)})
     for chat in their_chats:
         copies.queue(tx, question_id, chat.id, recipient.person, due=due)
+
+
+def remove_recipient(tx: Tx, question_id: QuestionId, person: Person) -> None:
+    theirs = recipients.c.question_id == question_id, recipients.c.person == person
+    tx.sql.execute(delete(recipients).where(*theirs))
 
 
 def remind(tx: Tx, question_id: QuestionId, person: Person, reminders: int) -> None:
@@ -181,7 +205,7 @@ def advance(tx: Tx, question: Question, progress: Progress) -> Question:
     if progress == question.progress:
         return question
     closed_at = tx.now if progress.state is State.CLOSED else None
-    outcome_id = ledger.new_id() if closed_at and question.act_id else ""
+    outcome_id = ledger.new_id() if closed_at else ""
     values = {
         "state": progress.state,
         "progress": _PROGRESS.dump(progress),
@@ -195,8 +219,8 @@ def advance(tx: Tx, question: Question, progress: Progress) -> Question:
 
     moved = replace(question, progress=progress, closed_at=closed_at, outcome_id=outcome_id)
     if outcome_id:
-        ledger.append(tx, outcome_id, event.ending(moved, *ledger.whose(tx, question.act_id)))
-    if standing(moved) != standing(question):
+        _record_end(tx, moved)
+    if (standing(moved), progress.places) != (standing(question), question.progress.places):
         copies.outdate(tx, question.id)
         tx.ring(Moved(question.id, moved))
     if moved.state is State.OPEN and question.state is not State.OPEN:
@@ -206,3 +230,12 @@ def advance(tx: Tx, question: Question, progress: Progress) -> Question:
             for chat in chats.of_person(tx, person):
                 copies.ensure(tx, question.id, chat.id, person)
     return moved
+
+
+def _record_end(tx: Tx, question: Question) -> None:
+    if not question.act_id:  # it is older than the ledger
+        question = replace(question, act_id=ledger.new_id())
+        asked = event.asking(question)
+        asked["at"] = event.moment(question.opened_at)
+        ledger.append(tx, question.act_id, asked)
+    ledger.append(tx, question.outcome_id, event.ending(question))

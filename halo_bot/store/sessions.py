@@ -1,9 +1,11 @@
 """Agents' sessions: their rules, and the operations that a person has allowed for them."""
 
 import secrets
+from collections.abc import Collection
 
 from sqlalchemy import insert, select
 
+from halo_bot.core.ids import Person
 from halo_bot.core.rules import Rules
 from halo_bot.store.codec import Codec
 from halo_bot.store.database import Tx
@@ -32,10 +34,12 @@ def label_of(tx: Tx, key_id: int, id_or_label: str) -> str:
     return (found and found[0]) or id_or_label
 
 
-def granted(tx: Tx, session_id: str) -> set[str]:
-    return set(tx.sql.scalars(select(grants.c.operation).where(grants.c.session_id == session_id)))
+def granted(tx: Tx, session_id: str, by: Collection[Person]) -> set[str]:
+    """What one person allowed does not answer a question that is put to another."""
+    query = select(grants).where(grants.c.session_id == session_id)
+    return {row.operation for row in tx.sql.execute(query) if row.person in by}
 
 
-def grant(tx: Tx, session_id: str, operation: str) -> None:
-    if operation not in granted(tx, session_id):
-        tx.sql.execute(insert(grants).values(session_id=session_id, operation=operation))
+def grant(tx: Tx, session_id: str, operation: str, by: Person) -> None:
+    if operation not in granted(tx, session_id, [by]):
+        tx.sql.execute(insert(grants).values(session_id=session_id, operation=operation, person=by))

@@ -26,6 +26,10 @@ people = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("muted_until", Double),
+    Column("remind_after", Double),
+    Column("backup", Text),
+    Column("backup_after", Double),
+    Column("removed_at", Double),  # the row stays, since old questions refer to it
 )
 
 secrets = Table(
@@ -44,6 +48,8 @@ keys = Table(
     Column("allow_rules", Boolean, nullable=False, server_default=false()),
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
+    Column("approvers", Text),  # a JSON list, if the key is bound
+    Column("quorum", Integer, nullable=False, server_default="1"),
     UniqueConstraint("hash", name="halo_keys_hash"),
 )
 
@@ -73,6 +79,17 @@ codes = Table(
     Column("used_by", Integer, ForeignKey(chats.c.id)),
 )
 
+invitations = Table(
+    "halo_invitations",
+    metadata,
+    Column("token", Text, primary_key=True),
+    Column("chat_id", Integer, ForeignKey(chats.c.id), nullable=False),
+    Column("person", Text, ForeignKey(people.c.name), nullable=False),
+    Column("name", Text, nullable=False),  # of the account
+    Column("expires_at", Double, nullable=False),
+    Column("message", Text),
+)
+
 questions = Table(
     "halo_questions",
     metadata,
@@ -87,6 +104,8 @@ questions = Table(
     Column("progress", Text, nullable=False),
     Column("detail", Text, nullable=False),
     Column("content", Text, nullable=False),
+    Column("agent", Text, nullable=False, server_default=""),
+    Column("session", Text, nullable=False, server_default=""),
     Column("act_id", Text, nullable=False, server_default=""),
     Column("outcome_id", Text, nullable=False, server_default=""),
     Index(
@@ -116,6 +135,8 @@ recipients = Table(
     Column("known_as", Text, nullable=False),
     Column("stands_in_for", Text, nullable=False),
     Column("reminders", Integer, nullable=False),
+    Column("since", Double, nullable=False, server_default="0"),
+    Column("backup", Text, nullable=False, server_default=""),  # the last whose turn has come
 )
 
 copies = Table(
@@ -154,6 +175,8 @@ outbox = Table(
     Column("created_at", Double, nullable=False),
     Column("card", Text, nullable=False),
     Column("key_id", Integer),  # of the agent that sent it, if one did
+    Column("token", Text, nullable=False, server_default=""),  # of an invitation
+    Column("message", Text),  # if it replaces one
     Index("halo_outbox_due", "chat_id", "due", "id"),
     sqlite_autoincrement=True,
 )
@@ -201,6 +224,7 @@ grants = Table(
     metadata,
     Column("session_id", Text, ForeignKey("halo_sessions.id"), primary_key=True),
     Column("operation", Text, primary_key=True),
+    Column("person", Text, primary_key=True),
 )
 
 asks = Table(
@@ -215,6 +239,7 @@ asks = Table(
     Column("expires_at", Double),
     Column("lease", Double),
     Column("read_at", Double, nullable=False),
+    Column("requested_by", Text),
     UniqueConstraint("question_id", name="halo_asks_question"),
     UniqueConstraint("key_id", "idempotency", name="halo_asks_idempotency"),
 )

@@ -25,7 +25,9 @@ class Process:
         self.out = self.err = ""
         self._written = asyncio.Event()
 
-    async def start(self, command, environment, *, terminal=False, cwd=None, fork=False):
+    async def start(
+        self, command, environment, *, terminal=False, cwd=None, fork=False, stdin=os.devnull
+    ):
         kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
         environment = kept | {"PYTHONUTF8": "1"} | environment
         if terminal:
@@ -35,7 +37,7 @@ class Process:
             (out, stdout), (err, stderr) = os.pipe(), os.pipe()
             ours, theirs = (
                 {"out": out, "err": err},
-                [os.open(os.devnull, os.O_RDONLY), stdout, stderr],
+                [os.open(stdin, os.O_RDONLY), stdout, stderr],
             )
         if fork:
             self._process = Forked(command[len(HALO) :], environment, cwd, theirs)
@@ -102,10 +104,17 @@ class Shell:
         self.environment = environment
         self.processes = []
 
-    async def start(self, *arguments, program=HALO, terminal=False, cwd=None, **settings):
+    async def start(
+        self, *arguments, program=HALO, terminal=False, cwd=None, stdin=os.devnull, **settings
+    ):
         environment = {k: v for k, v in (self.environment | settings).items() if v is not None}
         process = await Process().start(
-            [*program, *arguments], environment, terminal=terminal, cwd=cwd, fork=program is HALO
+            [*program, *arguments],
+            environment,
+            terminal=terminal,
+            cwd=cwd,
+            fork=program is HALO,
+            stdin=stdin,
         )
         self.processes.append(process)
         return process

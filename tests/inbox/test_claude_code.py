@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from halo_bot.cli.claude_code import main, run_as_installed
+from halo_bot.cli.claude_code import Flags, main, run_as_installed
 from halo_bot.cli.claude_code.asks import ask_for, decision_for
 from halo_bot.cli.claude_code.pending import Pending
 from tests.cli.process import HALO
@@ -249,20 +249,28 @@ def test_only_the_right_end_allows():
 
 def test_only_the_installed_flags_skip_the_parser(monkeypatch):
     ran = []
-    monkeypatch.setattr("halo_bot.cli.claude_code.hook.handle_event", lambda *a: ran.append(a))
-    for flags in ("-h", "--install", "--after", "--after soon", "--install --uninstall"):
+    monkeypatch.setattr("halo_bot.cli.claude_code.hook.handle_event", ran.append)
+    for flags in (
+        "-h",
+        "--install",
+        "--after",
+        "--after soon",
+        "--quorum x",
+        "--install --uninstall",
+    ):
         assert not run_as_installed(flags.split())
     assert run_as_installed([])
     assert run_as_installed(["--env-file", "a b", "--after", "1.5s"])
-    assert ran == [(0, None), (1.5, Path("a b"))]
+    assert run_as_installed(["--to", "ada", "--to", "bob", "--quorum", "2"])
+    assert ran == [(0, None, [], 0), (1.5, Path("a b"), [], 0), (0, None, ["ada", "bob"], 2)]
 
 
-def install(after=0, env_file=None):
-    main(after, env_file, install=True, uninstall=False)
+def install(after=0, env_file=None, to=(), quorum=0):
+    main(Flags(after, env_file, list(to), quorum), install=True, uninstall=False)
 
 
 def uninstall():
-    main(0, None, install=False, uninstall=True)
+    main(Flags(0, None, [], 0), install=False, uninstall=True)
 
 
 @posix

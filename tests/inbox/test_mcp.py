@@ -250,7 +250,7 @@ async def test_refusals_are_tool_errors_in_their_own_words(served, connect, monk
             assert words in await refusal(client, tool, **arguments)
         monkeypatch.setattr(asking, "MOST_WAITING", 0)
         assert "open asks" in await refusal(client, APPROVAL, text="Deploy?")
-        monkeypatch.setattr(chats, "of_person", lambda *_: [])
+        await served.db(chats.unpair, 1)
         assert "--pair" in await refusal(client, APPROVAL, text="Deploy?")
 
 

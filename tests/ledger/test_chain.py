@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import text
 
 from halo_bot.app import open_app
+from halo_bot.core.digest import hash_of
 from halo_bot.core.errors import HaloError
 from halo_bot.inbox.ledger.chain import verify
 from halo_bot.settings import load_settings
@@ -27,7 +28,7 @@ def rewrite_with_its_hash(tx, number):
     [row] = ledger.page(tx, ledger.Scope(), number - 1, 1)
     body = row.body.replace("Step", "Lie")
     change = text("UPDATE halo_events SET body = :body, hash = :hash WHERE number = :number")
-    tx.sql.execute(change, {"body": body, "hash": ledger.hash_of(body), "number": number})
+    tx.sql.execute(change, {"body": body, "hash": hash_of(body), "number": number})
 
 
 @pytest.fixture
@@ -44,7 +45,7 @@ async def test_the_first_event_that_was_changed_or_removed_is_named(database):
     for harm, named in [
         ((run_sql, "DELETE FROM halo_events WHERE number = 5"), "5, the one after evt_4, was rem"),
         ((write, 6), "Event 5, the one after evt_4, was removed"),
-        ((rewrite_with_its_hash, 3), "Event 3, evt_3, was changed"),
+        ((rewrite_with_its_hash, 3), "Event 3, evt_3, or the next was changed"),
         ((run_sql, "UPDATE halo_events SET agent = 'x' WHERE number = 2"), "2, evt_2, was changed"),
         ((run_sql, "UPDATE halo_events SET body = replace(body, 'Step', 'x')"), "1, evt_1, was ch"),
         ((run_sql, "UPDATE halo_events SET body = '['"), "Event 1, evt_1, was changed"),

@@ -1,4 +1,5 @@
 import asyncio
+import hashlib
 import hmac
 import json
 import signal
@@ -130,6 +131,15 @@ async def test_no_question_opens_or_ends_without_its_event(served, http, monkeyp
         assert (await http.delete(f"/v1/asks/{ask['id']}")).status_code == 503
     assert await served.states() == ["open"]
     assert len(await events(http)) == 1
+
+
+async def test_a_very_long_text_keeps_its_ends_and_its_hash(http):
+    text = "a" * 50_000 + "; echo TAIL"
+    await post(http, text=text)
+    [asked] = await events(http)
+    assert (len(asked["summary"]) <= 20_000, asked["summary"][-4:]) == (True, "TAIL")
+    assert asked["text_hash"] == hashlib.sha256(text.encode()).hexdigest()
+    await post(http, "/events", 422, kind="observe", summary=text)
 
 
 async def test_lagranges_questions_are_recorded_and_outlast_pruning(world):

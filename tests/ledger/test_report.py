@@ -23,6 +23,7 @@ def problems(found):
 
 
 async def test_what_needs_a_look(served, http):
+    first_key = http.headers["Authorization"]
     once, twice = await approval(served, http, "Once?"), await approval(served, http, "Twice?")
     rejected = await decided(served, http, "Rejected?", "Reject")
     session = await post(http, "/v1/sessions", permission_mode="dontAsk")
@@ -49,7 +50,13 @@ async def test_what_needs_a_look(served, http):
     await end_of(http, late)
     await record(http, "backed", **REVISION, governance="approved", uses=[once])
     await record(http, "modest", **REVISION, governance="bounded")
-    await record(http, "claimed", **REVISION, governance="approved", uses=[rejected])
+    await record(http, "claimed", **REVISION, governance="approved", uses=[once, rejected])
+    http.headers["Authorization"] = f"Bearer {await served.agent_key('ci-2', allow_rules=True)}"
+    session = await post(http, "/v1/sessions", permission_mode="bypassPermissions")
+    by_a_rule = await decided(served, http, "Ruled?", session=session["id"], operation="x")
+    await record(http, "ruled", **REVISION, governance="approved", uses=[by_a_rule])
+    assert problems(await report(http)) == [("unapproved_revision", "plan: ruled", "approved")]
+    http.headers["Authorization"] = first_key
 
     found = await report(http)
     assert problems(found) == [
@@ -130,7 +137,7 @@ def test_times_as_people_write_them():
     assert moment_of("2026-03-01", 0, end=True) == "2026-03-02T00:00:00.000Z"
     assert moment_of("2 Hours", DAY) == moment(DAY - 7200)
     with pytest.raises(Refusal, match="is no time"):
-        moment_of("9999-12-31", 0, end=True)
+        moment_of("2026-02-30", 0, end=True)
 
 
 class Page(HTMLParser):

@@ -17,11 +17,12 @@ from halo_bot.core.channel import (
     PAIR,
     Call,
     ChannelError,
+    Directions,
     Fault,
-    Invitation,
     Press,
     Rate,
     Receiver,
+    Sender,
 )
 from halo_bot.core.ids import Address, CardToken, MessageRef
 from halo_bot.core.urls import is_loopback
@@ -64,7 +65,7 @@ class SlackChannel:
             raise ChannelError(Fault.BLOCKED, words)
         return f"@{me.bot_name} in {me.team_name}"
 
-    async def invite(self, code: str) -> Invitation:
+    async def directions(self, code: str) -> Directions:
         team, app = (await self._workspace.identity()).team, await self._workspace.app_id()
         link = f"https://slack.com/app_redirect?app={app}&team={team}"
         steps = (
@@ -73,7 +74,10 @@ class SlackChannel:
             f"{self.command_prefix}{PAIR} {code}",
             f"Can't type there? {MESSAGES_TAB_FIX}",
         )
-        return Invitation(link, steps)
+        return Directions(link, steps)
+
+    async def reach(self, user: str) -> Sender:
+        return await self._workspace.member(user)
 
     async def listen(self, receiver: Receiver) -> None:
         me = await self._workspace.identity(afresh=True)

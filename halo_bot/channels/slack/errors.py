@@ -85,6 +85,8 @@ def _ours(response: object, token_fix: str) -> ChannelError:
         return missing_scopes([str(data.get("needed"))])
     if code == "messages_tab_disabled":
         return ChannelError(Fault.BLOCKED, f"The app's messages tab is off. {MESSAGES_TAB_FIX}")
+    if code == "user_not_found":
+        return ChannelError(Fault.REFUSED, "Slack has no member with that id in this workspace.")
     if code == "message_not_found":
         return ChannelError(Fault.GONE, "The message was deleted.")
     # A code that is not known is tried again: that can delay a question, but not lose it.

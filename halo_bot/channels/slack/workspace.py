@@ -1,5 +1,6 @@
 """The app's installation in one workspace: who the bot is there, and who the people are."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from halo_bot.channels.slack.setup import SETUP
 from halo_bot.core.channel import ChannelError, Fault, Sender
 from halo_bot.core.ids import Account, Address
 from halo_bot.core.text import safe_line
+from halo_bot.core.urls import unquoted
 
 
 @dataclass(frozen=True)
@@ -92,8 +94,29 @@ class Workspace:
         real_name = ""
         with suppress(ChannelError), translated():
             real_name = (await self._client.users_info(user=user))["user"].get("real_name", "")
-        return (
-            f"{safe_line(real_name, 40)} (@{safe_line(handle, 40)})"
-            if real_name
-            else f"@{safe_line(handle, 40)}"
-        )
+        return _shown(real_name, handle)
+
+    async def member(self, typed: str) -> Sender:
+        """Raises unless this is the id of a person whose presses would count."""
+        if not (found := re.fullmatch(r"<?@?([UW][A-Z0-9]{2,20})>?", unquoted(typed).upper())):
+            where = "It is under Copy member ID, in their profile."
+            raise ChannelError(
+                Fault.REFUSED, f"That is no Slack member id, such as U0123ABCD. {where}"
+            )
+        me = await self.identity()
+        with translated():
+            user = (await self._client.users_info(user=found[1]))["user"]
+        enterprise = user.get("enterprise_user", {}).get("enterprise_id")
+        if (
+            user.get("is_bot")
+            or user.get("deleted")
+            or not me.is_home(user.get("team_id"), enterprise)
+        ):
+            raise ChannelError(Fault.REFUSED, f"{found[1]} is no active person in {me.team_name}.")
+        shown = _shown(user.get("real_name", ""), user.get("name", found[1]))
+        return me.sender(user["id"], await self.direct_channel(user["id"]), shown)
+
+
+def _shown(real_name: str, handle: str) -> str:
+    at = f"@{safe_line(handle, 40)}"
+    return f"{safe_line(real_name, 40)} ({at})" if real_name else at

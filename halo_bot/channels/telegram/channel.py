@@ -18,11 +18,12 @@ from halo_bot.core.channel import (
     Call,
     ChannelError,
     Command,
+    Directions,
     Fault,
-    Invitation,
     Press,
     Rate,
     Receiver,
+    Sender,
 )
 from halo_bot.core.ids import Address, CardToken, MessageRef
 from halo_bot.core.urls import httpx_options
@@ -69,11 +70,14 @@ class TelegramChannel:
         with translated():
             return f"@{(await self._bot.get_me()).username}"
 
-    async def invite(self, code: str) -> Invitation:
+    async def directions(self, code: str) -> Directions:
         link = f"https://t.me/{(await self.check())[1:]}?start={code}"
-        return Invitation(
+        return Directions(
             link, ("Scan the code with your phone, or open this, and press Start:", link)
         )
+
+    async def reach(self, user: str) -> Sender:
+        raise ChannelError(Fault.REFUSED, "A Telegram bot cannot write first. Pair by a code.")
 
     async def listen(self, receiver: Receiver) -> NoReturn:
         """The library's updater confirms an update before it is handled, which loses presses."""

@@ -4,13 +4,21 @@ It runs after every tool call, so each path imports only what it needs.
 """
 
 from pathlib import Path
+from typing import NamedTuple
 
 
-def main(after: float, env_file: Path | None, *, install: bool, uninstall: bool) -> None:
+class Flags(NamedTuple):
+    after: float
+    env_file: Path | None
+    to: list[str]
+    quorum: int  # 0 if none is given
+
+
+def main(flags: Flags, *, install: bool, uninstall: bool) -> None:
     if not (install or uninstall):
         from halo_bot.cli.claude_code.hook import handle_event
 
-        handle_event(after, env_file)
+        handle_event(flags)
         return
 
     from halo_bot.cli import exits
@@ -18,7 +26,7 @@ def main(after: float, env_file: Path | None, *, install: bool, uninstall: bool)
 
     with exits.explained():
         if install:
-            installing.install(after, env_file)
+            installing.install(flags)
         else:
             installing.uninstall()
 
@@ -33,7 +41,15 @@ def run_as_installed(arguments: list[str]) -> bool:
     names, values = arguments[::2], arguments[1::2]
     flags = dict(zip(names, values, strict=False))
     after, env_file = parse_duration(flags.pop("--after", "0s")), flags.pop("--env-file", None)
-    if flags or len(names) != len(values) or after is None:
+    to = [value for name, value in zip(names, values, strict=False) if name == "--to"]
+    quorum = flags.pop("--quorum", "0")
+    if (
+        flags.keys() - {"--to"}
+        or len(names) != len(values)
+        or after is None
+        or not quorum.isdecimal()
+    ):
         return False
-    main(after, None if env_file is None else Path(env_file), install=False, uninstall=False)
+    given = Flags(after, None if env_file is None else Path(env_file), to, int(quorum))
+    main(given, install=False, uninstall=False)
     return True

@@ -7,9 +7,9 @@ Claude Code would read exit code 2 as a refusal.
 import json
 import os
 import sys
-from pathlib import Path
 from typing import Any
 
+from halo_bot.cli.claude_code import Flags
 from halo_bot.cli.claude_code.pending import Pending
 from halo_bot.cli.terminal import note
 from halo_bot.core.errors import HaloError
@@ -21,12 +21,12 @@ TURN_ENDS = ("Stop", "SubagentStop")
 SESSION_END = "SessionEnd"
 
 
-def handle_event(after: float, env_file: Path | None) -> None:
+def handle_event(flags: Flags) -> None:
     try:
         if sys.stdin.isatty():
             note(f"Claude Code runs this. To set it up: {program()} hook claude-code --install")
         else:
-            _handle(json.loads(sys.stdin.buffer.read()), after, env_file)
+            _handle(json.loads(sys.stdin.buffer.read()), flags)
     except HaloError as error:
         note(f"No decision. {error}")
     except (Exception, KeyboardInterrupt) as error:
@@ -34,9 +34,9 @@ def handle_event(after: float, env_file: Path | None) -> None:
         note(f"No decision. The event could not be handled ({type(error).__name__}).")
 
 
-def _handle(event: dict[str, Any], after: float, env_file: Path | None) -> None:
+def _handle(event: dict[str, Any], flags: Flags) -> None:
     name = event["hook_event_name"]
-    pending = Pending(home_of(read_environment(os.environ, env_file)), event)
+    pending = Pending(home_of(read_environment(os.environ, flags.env_file)), event)
     if name in CALL_ENDS:
         pending.end_call()
     elif name in TURN_ENDS:
@@ -48,7 +48,8 @@ def _handle(event: dict[str, Any], after: float, env_file: Path | None) -> None:
             from halo_bot.cli.claude_code.asks import ask_for, decision_for
             from halo_bot.cli.claude_code.waiting import put_to_person
 
-            ended = put_to_person(ask_for(event), mark, after, env_file)
+            whom = {"to": flags.to or None, "quorum": flags.quorum or None}
+            ended = put_to_person(ask_for(event) | whom, mark, flags.after, flags.env_file)
             if ended and (decision := decision_for(event, ended)):
                 if decision["behavior"] == "allow":
                     mark.allow()

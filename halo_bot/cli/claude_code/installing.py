@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from halo_bot.cli.claude_code import Flags
 from halo_bot.cli.claude_code.hook import CALL_ENDS, REQUEST, SESSION_END, TURN_ENDS
 from halo_bot.cli.claude_code.settings_file import SettingsFile
 from halo_bot.cli.terminal import note, warn
@@ -23,12 +24,12 @@ _OURS = re.compile(
 )
 
 
-def install(after: float, env_file: Path | None) -> None:
-    if env_file:
-        env_file = env_file.expanduser().absolute()
-        read_environment(os.environ, env_file)  # a fault shows now; in the hook, nobody sees it
+def install(flags: Flags) -> None:
+    if flags.env_file:
+        flags = flags._replace(env_file=flags.env_file.expanduser().absolute())
+        read_environment(os.environ, flags.env_file)  # in the hook, nobody would see a fault
     file = SettingsFile()
-    changed = _update(file, _entries(after, env_file))
+    changed = _update(file, _entries(flags))
     print(f"{'Installed' if changed else 'Already installed'} in {file.path}")
     note(
         "It asks while `halo serve` runs. Restart any open Claude Code to be sure that it has it.",
@@ -43,18 +44,21 @@ def uninstall() -> None:
     print(f"{'Removed from' if _update(file, {}) else 'Not installed in'} {file.path}")
 
 
-def _entries(after: float, env_file: Path | None) -> dict[str, Json]:
+def _entries(flags: Flags) -> dict[str, Json]:
     """Each event's hook."""
+    after, env_file = flags.after, flags.env_file
     words = [*_program(), "hook", "claude-code"]
     words += ["--env-file", env_file.as_posix()] if env_file else []
     delay = ["--after", f"{after:.3f}".rstrip("0").rstrip(".") + "s"] if after else []
+    whom = [word for name in flags.to for word in ("--to", name)]
+    whom += ["--quorum", str(flags.quorum)] if flags.quorum else []
 
     def hook(words: list[str], timeout: int) -> Json:
         # Claude Code gives the line to a POSIX shell, on Windows too.
         return {"type": "command", "command": shlex.join(words), "timeout": timeout}
 
     return {
-        REQUEST: hook(words + delay, DAY + math.ceil(after)),
+        REQUEST: hook(words + delay + whom, DAY + math.ceil(after)),
         **{event: hook(words, BRIEF) for event in (*CALL_ENDS, *TURN_ENDS, SESSION_END)},
     }
 

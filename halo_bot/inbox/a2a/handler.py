@@ -87,7 +87,7 @@ class Handler(RequestHandler):
             )
 
     async def _send(self, params: SendMessageRequest) -> Seen:
-        sent = reading.read(params, self._caller.person)
+        sent = reading.read(params, self._caller.person, self._caller.usual)
         history = _history(params.configuration)
         return await self._run(tasks.send, self._inbox.policy, self._caller, sent, history)
 

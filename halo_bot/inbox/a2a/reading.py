@@ -1,7 +1,7 @@
 """Turns an agent's message into the request for an ask, or refuses it."""
 
-import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ from a2a.types import SendMessageRequest
 from a2a.utils.errors import PushNotificationNotSupportedError
 from google.protobuf.json_format import MessageToDict  # type: ignore[import-untyped]
 
+from halo_bot.core.digest import hash_of
 from halo_bot.inbox.a2a import metadata as keys
 from halo_bot.inbox.errors import Refusal
 from halo_bot.inbox.models import AskRequest, parse
@@ -33,7 +34,8 @@ class Sent:
     request: AskRequest
 
 
-def read(params: SendMessageRequest, person: str) -> Sent:
+def read(params: SendMessageRequest, person: str, usual: Sequence[str]) -> Sent:
+    """`usual` are those who are asked if the message names nobody."""
     if params.configuration.HasField("task_push_notification_config"):
         raise PushNotificationNotSupportedError
     message = _with_whole_numbers(MessageToDict(params.message))
@@ -46,12 +48,12 @@ def read(params: SendMessageRequest, person: str) -> Sent:
             raise Refusal("invalid", f'"{min(found)}" belongs in the metadata of the message.')
 
     text = "\n\n".join(filter(None, map(_shown, parts)))
-    asked = {"to": [person], **_options(marks), "text": text, "questions": _questions(marks)}
+    asked = {"to": list(usual), **_options(marks), "text": text, "questions": _questions(marks)}
     request = parse(AskRequest, asked)
     if person not in (request.to or ()):
         raise Refusal("invalid", f"`to` must include {person}, to whom the message was sent.")
 
-    digest = hashlib.sha256(json.dumps([person, message], sort_keys=True).encode()).hexdigest()
+    digest = hash_of(json.dumps([person, message], sort_keys=True))
     # Readers of a history take a message with this key for a person's answer.
     marks.pop(keys.ANSWERED_BY, None)
     return Sent(

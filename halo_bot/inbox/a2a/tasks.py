@@ -31,6 +31,12 @@ class Caller:
     key: Key
     person: str
 
+    @property
+    def usual(self) -> list[str]:
+        """That person; and since one is too few for a key with a quorum, its other approvers."""
+        others = self.key.approvers or () if self.key.quorum > 1 else ()
+        return list(dict.fromkeys([self.person, *others]))
+
 
 @dataclass(frozen=True)
 class Seen:

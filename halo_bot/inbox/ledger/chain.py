@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+from halo_bot.core.digest import hash_of
 from halo_bot.core.errors import HaloError
 from halo_bot.core.text import safe_line
 from halo_bot.inbox.ledger.reading import batches
@@ -31,24 +32,26 @@ async def verify(database: Database, kept: str | None = None) -> Chain:
     if length < written:
         raise _removed(last)
     if length > (written_by_now := await database.run(ledger.written)):
-        raise _broken(f"Event {written_by_now + 1} was not written by the bot.")
+        raise _broken(f"The ledger has {length:,} events, but the bot counted {written_by_now:,}.")
     return Chain(length, last.hash if last else FIRST_HASH, 0 if kept == FIRST_HASH else kept_at)
 
 
 def _check(row: Row, last: Row | None) -> None:
     try:
         event = {"session": ""} | json.loads(row.body)
-        whole = row.hash == ledger.hash_of(row.body) and all(
+        whole = row.hash == hash_of(row.body) and all(
             event[name] == getattr(row, name) for name in _REPEATED
         )
     except (ValueError, TypeError, KeyError, AttributeError):
         whole = False
+    if row.number < 1:
+        raise _broken(f"{_named(row)} was not written by the bot.")
     if row.number != (last.number if last else 0) + 1:
         raise _removed(last)
     if not whole or (last is None and event.get("previous") != FIRST_HASH):
         raise _broken(f"{_named(row)} was changed.")
     if last and event.get("previous") != last.hash:
-        raise _broken(f"{_named(last)} was changed: the next event names another hash for it.")
+        raise _broken(f"{_named(last)} or the next was changed, and given a new hash.")
 
 
 def _removed(last: Row | None) -> HaloError:
@@ -58,7 +61,7 @@ def _removed(last: Row | None) -> HaloError:
 
 
 def _named(row: Row) -> str:
-    return f"Event {row.number}, {safe_line(row.id, 40)},"
+    return f"Event {row.number}, {safe_line(str(row.id), 40)},"
 
 
 def _broken(words: str) -> HaloError:

@@ -12,6 +12,7 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from halo_bot.core.event import Event, Step, Writer
+from halo_bot.core.text import abridged
 from halo_bot.inbox.ledger.report import (
     Count,
     Decided,
@@ -26,10 +27,9 @@ from halo_bot.store.ledger import Scope
 
 T = TypeVar("T")
 LONGEST_TIMELINE = 300
-# The end is kept too, since that is where a question has its command.
-_KEPT_AT_EACH_END = 250
+_LONGEST_SUMMARY = 550
 _REFUSALS = ("rejected", "denied", "expired")
-_ENDING = ("state", "by", "rule", "where", "reason", "answers", "decisions")
+_ENDING = ("state", "by", "rule", "where", "reason", "answers", "decisions", "voided")
 _LINK_OF = {
     Step.OBSERVE: "observations_used",
     Step.REMEMBER: "memories_recalled",
@@ -109,7 +109,9 @@ class Links:
             Step(event["kind"]),
             event.get("form"),
             event["written_by"],
-            _abridged(": ".join(filter(None, (event.get("target"), event["summary"])))),
+            abridged(
+                ": ".join(filter(None, (event.get("target"), event["summary"]))), _LONGEST_SUMMARY
+            ),
             shown=in_time and scope.session in (None, session),
         )
 
@@ -127,7 +129,8 @@ class Links:
         refused = [question for question in rests_on if question.state in _REFUSALS]
         problem: Problem | None = None
         if step.kind is Step.REVISE:
-            problem = None if approved else "unapproved_revision"
+            by_the_user = any(q.ending and "rule" not in q.ending for q in approved)
+            problem = None if by_the_user and not refused else "unapproved_revision"
         else:
             problem = "refused" if refused else None if approved else "no_approval"
             for question in approved:
@@ -181,13 +184,6 @@ class Links:
             timeline=[node.mention() for node in timeline],
             left_out=left_out,
         )
-
-
-def _abridged(text: str) -> str:
-    gap = len(text) - 2 * _KEPT_AT_EACH_END
-    if gap < 50:
-        return text
-    return f"{text[:_KEPT_AT_EACH_END]} ⟨{gap:,} characters left out⟩ {text[-_KEPT_AT_EACH_END:]}"
 
 
 def _decided(question: _Question) -> Decided:

@@ -7,11 +7,12 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from halo_bot.core.durations import DAY, parse_duration
-from halo_bot.core.event import Form, Governance, Maker, Trigger, moment
+from halo_bot.core.event import LONGEST_SUMMARY, Form, Governance, Maker, Trigger, moment
 from halo_bot.core.urls import unquoted
 from halo_bot.inbox.errors import Refusal
-from halo_bot.inbox.models import Label, Name, Request, Text
+from halo_bot.inbox.models import Label, Name, Request
 
+_LAST_MOMENT = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 _AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 Kind = Literal["observe", "remember", "recall", "act", "outcome", "revise"]
 # The fields of each kind. It needs all of them, and no other kind takes one.
@@ -24,7 +25,7 @@ _OWN_FIELDS = {
 
 class EventFields(Request):
     kind: Annotated[Kind, _AnyCase]
-    summary: Text = Field(description="What happened, in a sentence.")
+    summary: str = Field(max_length=LONGEST_SUMMARY, description="What happened, in a sentence.")
     uses: Annotated[list[Name], Field(max_length=100)] | None = Field(
         default=None, description="The ids of the earlier events that this step relied on."
     )
@@ -38,7 +39,9 @@ class EventFields(Request):
         default=None, description="For an act; `communication` if left out."
     )
     about: Name | None = Field(default=None, description="For an outcome: the id of its act.")
-    target: Text | None = Field(default=None, description="For a revision: what was changed.")
+    target: str | None = Field(
+        default=None, max_length=1000, description="For a revision: what was changed."
+    )
     made_by: Annotated[Maker | None, _AnyCase] = Field(
         default=None, description="For a revision: who changed it."
     )
@@ -53,9 +56,10 @@ class EventFields(Request):
             raise ValueError("the summary is empty")
         if self.kind == "act":
             self.form = self.form or "communication"
+        self.target = (self.target or "").strip() or None
         for kind, names in _OWN_FIELDS.items():
             for name in names:
-                given = bool((getattr(self, name) or "").strip())
+                given = getattr(self, name) is not None
                 if kind == self.kind and not given:
                     raise ValueError(f"the kind `{kind}` needs `{name}`")
                 if kind != self.kind and given:
@@ -98,7 +102,7 @@ def moment_of(typed: str | None, now: float, *, end: bool = False) -> str | None
             return moment(max(0.0, now - ago))
         time = datetime.fromisoformat(text)
         seconds = (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
-        return moment(seconds + DAY if end and _is_date(text) else seconds)
+        return moment(min(seconds + DAY if end and _is_date(text) else seconds, _LAST_MOMENT))
     except (ValueError, OverflowError, OSError):
         words = "Write a date such as 2026-03-01, a time such as 2026-03-01T14:30, or an age: 2h."
         raise Refusal("invalid", f"{typed!a} is no time. {words}") from None

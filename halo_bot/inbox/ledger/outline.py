@@ -92,7 +92,7 @@ def _finding(finding: Finding) -> Entry:
         headline = {
             "no_approval": "An execution rests on no approval",
             "refused": f"An execution rests on a question that {_stood(finding.state)}",
-            "unapproved_revision": "A revision claims an approval that the ledger lacks",
+            "unapproved_revision": "A revision claims the user's approval, which the ledger lacks",
         }[finding.problem]
         lines += _quoted(finding.event)
     if finding.question:
@@ -131,11 +131,17 @@ def _details(decided: Decided) -> Iterator[Line]:
     if decided.answers:
         yield line("Picked: ", foreign("; ".join(map(", ".join, decided.answers)), 400))
     if [made["name"] for made in decided.decisions] != [decided.by]:
-        for made in decided.decisions:
-            did = f" {made['decision']} in {made['via'].capitalize()}, at {_time(made['at'])}."
-            yield line(_name(made["name"]), did)
+        yield from map(_vote, decided.decisions)
+    for made in decided.voided:
+        yield line(*_vote(made), " Void, since they were removed.")
     if decided.reason:
         yield line(decided.reason)
+
+
+def _vote(made: dict[str, str]) -> Line:
+    place = (", in place of ", _name(made["on_behalf_of"])) if "on_behalf_of" in made else ()
+    did = f" {made['decision']} in {made['via'].capitalize()}"
+    return line(_name(made["name"]), did, *place, f", at {_time(made['at'])}.")
 
 
 def _loop(loop: Loop) -> Entry:

@@ -2,8 +2,8 @@
 
 from typing import cast
 
+from halo_bot.core.digest import hash_of
 from halo_bot.core.event import Event, Step, Writer
-from halo_bot.inbox.asking import hash_of
 from halo_bot.inbox.errors import Refusal
 from halo_bot.inbox.ledger.models import EventRequest
 from halo_bot.store import ledger, sessions

@@ -42,6 +42,7 @@ class Decided(BaseModel):
     reason: str | None = None
     answers: list[list[str]] | None = None
     decisions: list[dict[str, str]] = []
+    voided: list[dict[str, str]] = []
     waited: float | None = Field(default=None, description="Seconds.")
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from typing import Annotated, ClassVar
 
-from pydantic import BaseModel, Field, StrictBool
+from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from halo_bot.inbox.errors import Refusal
 from halo_bot.inbox.ledger.models import EventFields, EventRequest, Filters, ReportRequest
@@ -11,7 +11,17 @@ from halo_bot.inbox.ledger.report import Report
 from halo_bot.inbox.mcp import waiting
 from halo_bot.inbox.mcp.desk import Desk
 from halo_bot.inbox.mcp.waiting import Asker
-from halo_bot.inbox.models import Ask, AskRequest, Label, NewsRequest, Request, Text, parse
+from halo_bot.inbox.models import (
+    Ask,
+    AskRequest,
+    Label,
+    Name,
+    NewsRequest,
+    People,
+    Request,
+    Text,
+    parse,
+)
 
 _WHILE_WAITING = (
     f"If nobody answers within {waiting.LONGEST_CALL:g} seconds, `state` is `waiting`: call "
@@ -43,9 +53,12 @@ class Tool(Request):
 
 class Asking(Tool):
     session: Label | None = Field(default=None, description="The label that you give halo_record.")
+    to: People | None = Field(default=None, description="Whom to ask, by name, if you were told.")
 
     async def ask(self, desk: Desk, asker: Asker, **asked: object) -> Ask:
-        return await asker.ask(desk, parse(AskRequest, asked | {"label": self.session}))
+        return await asker.ask(
+            desk, parse(AskRequest, asked | {"label": self.session, "to": self.to})
+        )
 
 
 class RequestApproval(Asking):
@@ -58,9 +71,15 @@ class RequestApproval(Asking):
     )
 
     text: Text = Field(description="Exactly what you will do. The person sees nothing else of it.")
+    quorum: StrictInt | None = Field(default=None, description="How many of them must approve.")
+    requested_by: Name | None = Field(
+        default=None, description="Who wants it, and so may not approve."
+    )
 
     async def run(self, desk: Desk, asker: Asker) -> Ask:
-        return await self.ask(desk, asker, text=self.text)
+        return await self.ask(
+            desk, asker, text=self.text, quorum=self.quorum, requested_by=self.requested_by
+        )
 
 
 class AskChoice(Asking):
@@ -108,11 +127,12 @@ class Notify(Tool):
     result = Told
 
     text: Text = Field(description="The message.")
+    to: People | None = Field(default=None, description="Whom to tell, by name, if you were told.")
 
     async def run(self, desk: Desk, asker: Asker) -> Told:
         if not self.text.strip():
             raise Refusal("invalid", "The request is not valid: the text is empty.")
-        return Told(queued=await desk.tell(NewsRequest(text=self.text)))
+        return Told(queued=await desk.tell(NewsRequest(text=self.text, to=self.to)))
 
 
 class Record(Tool, EventFields):

@@ -8,8 +8,15 @@ down_revision = "0003"
 
 
 def upgrade() -> None:
-    for name in ("act_id", "outcome_id"):
+    for name in ("agent", "session", "act_id", "outcome_id"):
         op.add_column("halo_questions", Column(name, Text, nullable=False, server_default=""))
+    # Questions that are open now enter the ledger when they end.
+    op.execute(
+        """UPDATE halo_questions SET agent = coalesce((
+            SELECT name FROM halo_keys JOIN halo_asks ON halo_keys.id = key_id
+            WHERE question_id = halo_questions.id
+        ), 'lagrange:?') WHERE closed_at IS NULL"""
+    )
     op.create_table(
         "halo_events",
         Column("number", Integer, primary_key=True, autoincrement=False),

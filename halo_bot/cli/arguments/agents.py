@@ -1,4 +1,4 @@
-"""The commands and flags that agents use. The work is in each command's own module."""
+"""The commands and flags that agents use."""
 
 import re
 from typing import Annotated, Any
@@ -7,13 +7,15 @@ import typer
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from halo_bot.cli.arguments import cli
-from halo_bot.cli.options import EnvFile, Json, group, seconds_in
-
-__all__ = ["cli"]
+from halo_bot.cli.arguments.options import EnvFile, Json, Quorum, group, seconds_in
 
 Text = Annotated[str, Argument(metavar="TEXT", help="What to show. - reads stdin.")]
-To = Annotated[list[str] | None, Option(metavar="NAME", help="Whom to tell; me by default.")]
+To = Annotated[
+    list[str] | None, Option(metavar="NAME", help="To whom; by default me, or a bound key's.")
+]
+
+
+cli = typer.Typer()
 
 
 class _WithCommand(TyperCommand):
@@ -46,7 +48,7 @@ def ask(
     multi: Annotated[bool, Option("--multi", help="Several options may be picked.")] = False,
     timeout: Annotated[str | None, Option(metavar="30m", help="By default there is none.")] = None,
     to: To = None,
-    quorum: Annotated[int | None, Option(metavar="N", min=1, help="How many must approve.")] = None,
+    quorum: Quorum = None,
     requested_by: Annotated[str | None, Option(metavar="NAME", help="Who may not approve.")] = None,
     as_json: Json = False,
     env_file: EnvFile = None,
@@ -103,19 +105,25 @@ def claude_code(
     after: Annotated[
         str, Option(metavar="DELAY", help="Wait this long before asking the phone.")
     ] = "0",
+    to: To = None,
+    quorum: Annotated[str | None, Option(metavar="N", help="How many must approve.")] = None,
     install: Annotated[bool, Option("--install", help="Add it to Claude Code's settings.")] = False,
     uninstall: Annotated[bool, Option("--uninstall", help="Take it out again.")] = False,
     env_file: EnvFile = None,
 ) -> None:
     """Put Claude Code's permission requests, plans and questions on your phone."""
-    from halo_bot.cli.claude_code import main
+    from halo_bot.cli.claude_code import Flags, main
 
     if install and uninstall:
         context.fail("--install and --uninstall cannot go together.")
     try:
-        delay = seconds_in(after, "--after")
+        if quorum is not None and not quorum.strip().isdecimal():
+            raise typer.BadParameter(f"{quorum!r} is no number.", param_hint="--quorum")
+        flags = Flags(
+            seconds_in(after, "--after"), env_file or context.obj, to or [], int(quorum or 0)
+        )
     except typer.BadParameter as error:
         if install:
             raise
         raise SystemExit(error.format_message()) from None  # Claude Code reads exit code 2 as a no
-    main(delay, env_file or context.obj, install=install, uninstall=uninstall)
+    main(flags, install=install, uninstall=uninstall)

@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from halo_bot.app import App
+from halo_bot.cli.names import person_flag
 from halo_bot.cli.pair import pair_command
 from halo_bot.core.channel import Setup
-from halo_bot.core.ids import ME
+from halo_bot.core.ids import ME, Person
 from halo_bot.environment import program
 from halo_bot.settings import NETWORKS
 from halo_bot.store import chats
@@ -21,13 +22,15 @@ def timestamp(seconds: float | None) -> str | None:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
 
-async def connections_report(app: App, setups: Iterable[Setup]) -> Json:
+async def connections_report(app: App, setups: Iterable[Setup], person: Person) -> Json:
     connections = await app.connections()
-    paired = {chat.network: chat for chat in await app.database.run(chats.of_person, ME)}
-    login = connections.logins.get(ME)
+    paired = {chat.network: chat for chat in await app.database.run(chats.of_person, person)}
+    login = connections.logins.get(person)
+    login_from = connections.login_from if person == ME else "the saved login"
     report: Json = {
+        "person": person,
         "database": app.database.name,
-        "lagrange": login and {"server": login.server, "from": connections.login_from},
+        "lagrange": login and {"server": login.server, "from": login_from},
     }
     for setup in setups:
         chat = paired.get(setup.network)
@@ -48,13 +51,13 @@ def connection_lines(report: Json) -> list[str]:
         if (chat := report.get(network)) is None:
             continue
         if not chat["paired"]:
-            state = f"not paired. Pair it: {pair_command(setup)}"
+            state = f"not paired. Pair it: {pair_command(setup, report['person'])}"
         else:
             state = f"paired with {chat['name']}, level {chat['level']}"
             state += "" if chat["has_token"] else ", but no token is set here"
         lines.append(f"{setup.title}: {state}")
     login = report["lagrange"]
-    none = f"none. Add one: {program()} init --server URL"
+    none = f"none. Add one: {program()} init --server URL{person_flag(report['person'])}"
     return [
         *lines,
         f"Lagrange: {login['server']}, from {login['from']}" if login else f"Lagrange: {none}",

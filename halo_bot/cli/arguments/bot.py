@@ -1,4 +1,4 @@
-"""The commands and flags that set up and run the bot. The work is in each command's own module."""
+"""The commands and flags that set up and run the bot."""
 
 import os
 import signal
@@ -8,22 +8,10 @@ import typer
 from typer import Argument, Option
 
 from halo_bot import __version__
-from halo_bot.cli.options import EnvFile, Json, group, one_of, with_app
-from halo_bot.cli.trace_arguments import trace
+from halo_bot.cli.arguments.options import EnvFile, Json, one_of, with_app
 
-cli = typer.Typer(
-    help="Puts an AI agent's questions on your phone, with buttons.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
-
-@cli.callback()
-def root(context: typer.Context, env_file: EnvFile = None) -> None:
-    context.obj = env_file
+cli = typer.Typer()
+Person = Annotated[str, Option(metavar="NAME", help="Whose it is.")]
 
 
 @cli.command()
@@ -44,12 +32,13 @@ def init(
     key: Annotated[
         str | None, Option(metavar="lgk_…", help="Your API key. Asked for if left out.")
     ] = None,
+    person: Person = "me",
     env_file: EnvFile = None,
 ) -> None:
     """Check and save a Lagrange login."""
     from halo_bot.cli.init import init
 
-    with_app(context, env_file, lambda app: init(app, server, key))
+    with_app(context, env_file, lambda app: init(app, server, key, person))
 
 
 @cli.command()
@@ -65,6 +54,7 @@ def connections(
     disconnect: Annotated[
         bool, Option("--disconnect", help="Forget the chat, and with the last the saved token.")
     ] = False,
+    person: Person = "me",
     as_json: Json = False,
     env_file: EnvFile = None,
 ) -> None:
@@ -85,6 +75,7 @@ def connections(
         Level(one_of(level, list(Level), "--level")) if level is not None else None,
         disconnect,
         as_json,
+        person,
     )
     with_app(context, env_file, lambda app: connections(app, request))
 
@@ -116,50 +107,19 @@ def doctor(context: typer.Context, env_file: EnvFile = None) -> None:
 
 
 @cli.command()
-def status(context: typer.Context, as_json: Json = False, env_file: EnvFile = None) -> None:
+def status(
+    context: typer.Context,
+    person: Annotated[str | None, Option(metavar="NAME", help="Only theirs.")] = None,
+    as_json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
     """Show what waits, and whether the bot runs."""
     from halo_bot.cli.status import status
 
-    with_app(context, env_file, lambda app: status(app, as_json=as_json))
+    with_app(context, env_file, lambda app: status(app, person, as_json=as_json))
 
 
 @cli.command()
 def version() -> None:
     """Print the version."""
     print(f"halo-bot {__version__}")
-
-
-keys = group("Agents' keys.")
-cli.add_typer(keys, name="keys")
-cli.add_typer(trace, name="trace")
-
-
-@keys.command("create")
-def create_key(
-    context: typer.Context,
-    name: str,
-    allow_rules: Annotated[
-        bool, Option("--allow-rules", help="Its sessions' rules may approve.")
-    ] = False,
-    env_file: EnvFile = None,
-) -> None:
-    """Make a key, and print it once."""
-    from halo_bot.cli.keys import create
-
-    with_app(context, env_file, lambda app: create(app, name, allow_rules=allow_rules))
-
-
-@keys.command("list")
-def list_keys(context: typer.Context, env_file: EnvFile = None) -> None:
-    """List the keys' names."""
-    from halo_bot.cli.keys import show
-
-    with_app(context, env_file, show)
-
-
-@keys.command("revoke")
-def revoke_key(context: typer.Context, name: str, env_file: EnvFile = None) -> None:
-    """End a key at once."""
-    from halo_bot.cli.keys import revoke
-
-    with_app(context, env_file, lambda app: revoke(app, name))

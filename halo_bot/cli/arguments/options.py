@@ -17,6 +17,7 @@ EnvFile = Annotated[
     Option("--env-file", metavar="FILE", help="Read settings from here, not from $HALO_HOME/.env."),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Quorum = Annotated[int | None, Option(metavar="N", min=1, help="How many must approve.")]
 
 
 def group(does: str) -> typer.Typer:

@@ -1,0 +1,25 @@
+"""Every command's flags and help. Its work is in a module of its own, imported when it runs."""
+
+import typer
+
+from halo_bot.cli.arguments import agents, bot, ledger, team
+from halo_bot.cli.arguments.options import EnvFile
+
+cli = typer.Typer(
+    help="Puts an AI agent's questions on your phone, with buttons.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+cli.add_typer(bot.cli)
+cli.add_typer(agents.cli)
+cli.add_typer(team.people, name="people")
+cli.add_typer(team.keys, name="keys")
+cli.add_typer(ledger.trace, name="trace")
+
+
+@cli.callback()
+def root(context: typer.Context, env_file: EnvFile = None) -> None:
+    context.obj = env_file

@@ -1,0 +1,104 @@
+"""The commands and flags for people and keys."""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from halo_bot.cli.arguments.options import EnvFile, Json, Quorum, group, seconds_in, with_app
+
+people = group("The people whom the bot serves.")
+keys = group("Agents' keys.")
+
+Remind = Annotated[str | None, Option(metavar="15m|off", help="One reminder, after this long.")]
+Backup = Annotated[str | None, Option(metavar="NAME|off", help="Who may answer in their place.")]
+After = Annotated[str | None, Option(metavar="30m", help="When the backup is asked; 30m at first.")]
+SlackUser = Annotated[str | None, Option(metavar="U…", help="Invite this Slack member.")]
+
+
+def _change(
+    context: typer.Context,
+    name: str,
+    remind: Remind = None,
+    backup: Backup = None,
+    after: After = None,
+    slack_user: SlackUser = None,
+    env_file: EnvFile = None,
+) -> None:
+    from halo_bot.cli.people import OFF, Changes, change
+
+    if remind is not None and remind.strip().lower() in OFF:
+        remind = "0"
+    changes = Changes(
+        None if remind is None else seconds_in(remind, "--remind"),
+        backup,
+        None if after is None else seconds_in(after, "--after"),
+        slack_user,
+    )
+    adding = context.info_name == "add"
+    if changes.after == 0:
+        context.fail("--after must be more than 0.")
+    if not adding and changes == Changes(None, None, None, None):
+        context.fail("Give --remind, --backup, --after or --slack-user.")
+    with_app(context, env_file, lambda app: change(app, name, changes, adding=adding))
+
+
+people.command("add", help="Add a person.")(_change)
+people.command("set", help="Set a person's reminder or backup, or invite them again.")(_change)
+
+
+@people.command("list")
+def list_people(context: typer.Context, as_json: Json = False, env_file: EnvFile = None) -> None:
+    """List everyone, with their chats, reminder and backup."""
+    from halo_bot.cli.people import show
+
+    with_app(context, env_file, lambda app: show(app, as_json=as_json))
+
+
+@people.command("remove")
+def remove_person(context: typer.Context, name: str, env_file: EnvFile = None) -> None:
+    """Remove a person. Their buttons stop at once."""
+    from halo_bot.cli.people import remove
+
+    with_app(context, env_file, lambda app: remove(app, name))
+
+
+@keys.command("create")
+def create_key(
+    context: typer.Context,
+    name: str,
+    allow_rules: Annotated[
+        bool, Option("--allow-rules", help="Its sessions' rules may approve.")
+    ] = False,
+    to: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Bind it to these approvers.")
+    ] = None,
+    quorum: Quorum = None,
+    env_file: EnvFile = None,
+) -> None:
+    """Make a key, and print it once."""
+    from halo_bot.cli.keys import create
+
+    if quorum and not to:
+        context.fail("--quorum needs the approvers: --to NAME, for each.")
+    with_app(
+        context,
+        env_file,
+        lambda app: create(app, name, to or [], quorum or 1, allow_rules=allow_rules),
+    )
+
+
+@keys.command("list")
+def list_keys(context: typer.Context, env_file: EnvFile = None) -> None:
+    """List the keys' names, and whom each is bound to."""
+    from halo_bot.cli.keys import show
+
+    with_app(context, env_file, show)
+
+
+@keys.command("revoke")
+def revoke_key(context: typer.Context, name: str, env_file: EnvFile = None) -> None:
+    """End a key at once."""
+    from halo_bot.cli.keys import revoke
+
+    with_app(context, env_file, lambda app: revoke(app, name))

@@ -1,0 +1,32 @@
+"""The names of people and keys, as they are typed."""
+
+import re
+
+from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import ME, Person
+from halo_bot.core.urls import unquoted
+from halo_bot.environment import program
+from halo_bot.store import people
+from halo_bot.store.database import Tx
+from halo_bot.store.people import Member
+
+
+def clean_name(typed: str) -> str:
+    name = unquoted(typed).removeprefix("@").lower()
+    if not re.fullmatch(r"\w[\w.-]{0,39}", name):
+        raise HaloError(
+            f"{typed!a} is no name: up to 40 letters, digits, dots, dashes and underscores."
+        )
+    return name
+
+
+def member_named(tx: Tx, typed: str) -> Member:
+    name = Person(clean_name(typed))
+    if member := people.find(tx, name):
+        return member
+    raise HaloError(f"Nobody is named {name}. Add them first: {program()} people add {name}")
+
+
+def person_flag(person: Person) -> str:
+    """For the end of a command in a hint."""
+    return "" if person == ME else f" --person {person}"

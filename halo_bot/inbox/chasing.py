@@ -1,0 +1,46 @@
+"""When a person does not answer: their one reminder, and their backup."""
+
+from halo_bot.core import life, places
+from halo_bot.core.ids import Person
+from halo_bot.core.question import Question, State
+from halo_bot.store import asks, chats, keys, questions, timers
+from halo_bot.store.bell import Timed
+from halo_bot.store.database import Tx
+from halo_bot.store.people import Member
+from halo_bot.store.questions import Recipient
+
+
+def start(tx: Tx, member: Member) -> None:
+    """Tells the timekeeper of a question that was just put to this person."""
+    if delays := [*filter(None, (member.timers.remind_after, member.timers.backup_after))]:
+        tx.ring(Timed(tx.now + min(delays)))
+
+
+def chase(tx: Tx) -> float:
+    """Does what is due, and returns when more will be."""
+    for timer in timers.running(tx):
+        # A backup who has no chat is called once they have one.
+        if timer.due > tx.now or (timer.backup and not chats.of_person(tx, timer.backup)):
+            continue
+        timers.stop(tx, timer)
+        question = questions.get(tx, timer.question_id)
+        if timer.backup:
+            _call_backup(tx, question, timer.person, timer.backup)
+        elif question.state is State.OPEN and places.awaits(question.progress, timer.person):
+            questions.remind(tx, question.id, timer.person, 1)
+    return min((t.due for t in timers.running(tx) if t.due > tx.now), default=float("inf"))
+
+
+def _call_backup(tx: Tx, question: Question, person: Person, backup: Person) -> None:
+    ask = asks.find(tx, question.subject)
+    key = ask and keys.get(tx, ask.key_id)
+    if not (ask and key) or backup == ask.requested_by:
+        return
+    if key.approvers is not None and backup not in key.approvers:
+        return
+    progress = life.call_backup(question.progress, person, backup)
+    if progress == question.progress:
+        return
+    questions.advance(tx, question, progress)
+    if backup not in questions.recipients_of(tx, question.id):
+        questions.add_recipient(tx, question.id, Recipient(backup), chats.of_person(tx, backup))

@@ -1,0 +1,45 @@
+"""Pairing codes. Only their hashes are stored."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import delete, insert, select, update
+
+from halo_bot.core.chat import CODE_LIFE
+from halo_bot.core.ids import ChatId, Network, Person
+from halo_bot.store.database import Tx
+from halo_bot.store.tables import chats, codes
+
+
+@dataclass(frozen=True)
+class Code:
+    person: Person
+    expires_at: float
+    used_by: ChatId | None
+
+
+def issue(
+    tx: Tx, code_hash: str, network: Network, person: Person, life: float = CODE_LIFE
+) -> None:
+    """Ends this person's earlier code, and gives every account on the network new guesses."""
+    withdraw(tx, network, person)
+    tx.sql.execute(update(chats).where(chats.c.network == network).values(wrong_guesses=0))
+    tx.sql.execute(
+        insert(codes).values(
+            hash=code_hash, network=network, person=person, expires_at=tx.now + life
+        )
+    )
+
+
+def withdraw(tx: Tx, network: Network, person: Person, code_hash: str | None = None) -> None:
+    theirs = delete(codes).where(codes.c.network == network, codes.c.person == person)
+    tx.sql.execute(theirs.where(codes.c.hash == code_hash) if code_hash else theirs)
+
+
+def find(tx: Tx, code_hash: str, network: Network) -> Code | None:
+    query = select(codes).where(codes.c.hash == code_hash, codes.c.network == network)
+    row = tx.sql.execute(query).first()
+    return Code(row.person, row.expires_at, row.used_by) if row else None
+
+
+def use(tx: Tx, code_hash: str, chat_id: ChatId) -> None:
+    tx.sql.execute(update(codes).where(codes.c.hash == code_hash).values(used_by=chat_id))

@@ -1,0 +1,42 @@
+"""The timers of reminders and backups, on the inbox's open questions."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import select, update
+
+from halo_bot.core.ids import INBOX, Person, QuestionId
+from halo_bot.store.database import Tx
+from halo_bot.store.tables import people, questions, recipients
+
+_LIVE = select(questions.c.id).where(questions.c.origin == INBOX, questions.c.closed_at.is_(None))
+_TO_REMIND = people.c.remind_after.is_not(None) & (recipients.c.reminders == 0)
+_TO_BACK_UP = people.c.backup != recipients.c.backup
+_WAITS = (
+    select(recipients.c.question_id, recipients.c.person)
+    .join(people)
+    .where(recipients.c.question_id.in_(_LIVE))
+    .order_by(recipients.c.question_id, recipients.c.person)
+)
+_REMINDERS = _WAITS.add_columns(recipients.c.since + people.c.remind_after).where(_TO_REMIND)
+_BACKUPS = _WAITS.add_columns(recipients.c.since + people.c.backup_after, people.c.backup).where(
+    _TO_BACK_UP
+)
+
+
+@dataclass(frozen=True)
+class Timer:
+    question_id: QuestionId
+    person: Person
+    due: float
+    backup: Person | None = None  # to call in; with none, it is for a reminder
+
+
+def running(tx: Tx) -> list[Timer]:
+    """By the people's settings as they are now, so a change applies to open questions too."""
+    return [Timer(*row) for query in (_REMINDERS, _BACKUPS) for row in tx.sql.execute(query)]
+
+
+def stop(tx: Tx, timer: Timer) -> None:
+    theirs = recipients.c.question_id == timer.question_id, recipients.c.person == timer.person
+    done = {"backup": timer.backup} if timer.backup else {"reminders": 1}
+    tx.sql.execute(update(recipients).where(*theirs).values(done))

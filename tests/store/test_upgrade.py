@@ -1,0 +1,56 @@
+"""What an earlier schema holds is whole after the migrations."""
+
+import hashlib
+import json
+
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import text
+
+from halo_bot.app import open_app
+from halo_bot.inbox import asking
+from halo_bot.inbox.ledger.models import ReportRequest
+from halo_bot.inbox.ledger.reading import make_report
+from halo_bot.inbox.models import AskRequest
+from halo_bot.settings import load_settings
+from halo_bot.store import keys, migrate, people
+
+CONTENT = json.dumps({"kind": "approval", "asker": "ci", "text": "Deploy?"})
+ONCE = hashlib.sha256(b"once").hexdigest()
+DIGEST = hashlib.sha256(
+    b'{"text":"Deploy?","kind":"approval","questions":null,"context":null,"to":null,"quorum":null,'
+    b'"requested_by":null,"expires_in":null,"lease":null,"operation":null,"effect":null,'
+    b'"session":null}'
+).hexdigest()
+ROWS = {
+    "keys (id, name, hash, created_at)": "1, 'ci', 'h', 1",
+    "sessions": "'ses_1', 1, '', '{}', 1",
+    "grants": "'ses_1', 'git.push'",
+    "questions": f"1000, 'inbox', 'ask_1', '', 'open', 1, 60, NULL, '{{}}', '', '{CONTENT}'",
+    "recipients": "1000, 'me', '', '', 0",
+    "asks": f"'ask_1', 1000, 1, '{ONCE}', '{DIGEST}', NULL, NULL, NULL, 60",
+}
+
+
+def before_the_ledger(tx):
+    config = Config(attributes={"connection": tx.sql})
+    config.set_main_option("script_location", str(migrate.SCRIPTS))
+    command.upgrade(config, "0003")
+    for table, values in ROWS.items():
+        tx.sql.execute(text(f"INSERT INTO halo_{table} VALUES ({values})"))
+
+
+async def test_an_open_ask_a_grant_and_a_key_from_before_the_ledger(storage):
+    async with open_app(load_settings(storage), prepare=False) as app:
+        await app.database.run(before_the_ledger)
+        await app.prepare()
+        inbox, key = app.inbox(), await app.database.run(keys.get, 1)
+        assert (key.approvers, list(await app.database.run(people.everyone))) == (None, ["me"])
+        assert (await inbox.ask(key, AskRequest(text="Deploy?"), "once")).id == "ask_1"
+        push = AskRequest(text="Push?", session="ses_1", operation="git.push")
+        assert (await inbox.rehearse(key, push)).rule == "allowed_for_session"
+
+        ended = await app.database.run(asking.withdraw, key, "ask_1")
+        [decided] = (await make_report(app.database, key, ReportRequest())).decisions
+        assert (decided.event_id, decided.question.summary) == (ended.event_id, "Deploy?")
+        assert decided.question.at == "1970-01-01T00:01:00.000Z"
