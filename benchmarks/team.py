@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from benchmarks.figures import report
-from benchmarks.inbox import inbox_rig, wait_for_the_end
+from benchmarks.inbox import inbox_rig, open_ask, wait_for_the_end
 from halo_bot.core.channel import Sender
 from halo_bot.core.chat import Level
 from halo_bot.store import chats, people
@@ -34,6 +34,7 @@ async def hire(world):
 async def team(new_database):
     async with inbox_rig(("halo_bot", "serve"), new_database(), hire, paced=True) as world:
         telegram = world.side.service
+        await open_ask(world)  # to warm up
         before, start = len(telegram.calls), time.monotonic()
         bodies = [{"text": f"Go {n}?", "to": [f"p{n % PEOPLE}"]} for n in range(QUESTIONS)]
         asks = await asyncio.gather(*(world.call("POST", "/v1/asks", body) for body in bodies))

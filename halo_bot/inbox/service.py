@@ -53,13 +53,18 @@ class Inbox:
         self._written_elsewhere = False
         self._stopped = False
         self._waits: Counter[int] = Counter()
+        # A rush of asks waits here, not in the database's queue ahead of presses and sends.
+        self._opening = asyncio.Semaphore(2)
         self._reporting: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def open_session(self, key: Key, request: SessionRequest) -> str:
         return await self.database.run(asking.open_session, key, request)
 
     async def ask(self, key: Key, request: AskRequest, idempotency_key: str | None = None) -> Ask:
-        ask = await self.database.run(asking.open_ask, self.policy, key, request, idempotency_key)
+        async with self._opening:
+            ask = await self.database.run(
+                asking.open_ask, self.policy, key, request, idempotency_key
+            )
         if ask.state == "waiting":
             await self._clock.sleep(COURIER_HEAD_START)
         return ask

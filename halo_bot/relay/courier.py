@@ -12,11 +12,12 @@ from typing import NoReturn
 from halo_bot.core.card import Page, paginate
 from halo_bot.core.channel import Call, Channel, ChannelError, Fault
 from halo_bot.core.chat import Chat
+from halo_bot.core.durations import MINUTE
 from halo_bot.core.ids import ChatId, Network
 from halo_bot.relay import errands
 from halo_bot.relay.clock import backoff
 from halo_bot.relay.context import Context
-from halo_bot.relay.errands import Errand
+from halo_bot.relay.errands import Errand, Held
 from halo_bot.relay.lanes import Lanes
 from halo_bot.relay.pacer import Pacer
 from halo_bot.relay.supervisor import finishing
@@ -59,12 +60,24 @@ class Courier:
         pacer = self._pacers.get(chat.network)
         return pacer.delay(chat.id, call, self._context.clock.steady()) if pacer else None
 
+    def _until_free(self, held: Held) -> float | None:
+        chat, now = held.chat, self._context.clock.steady()
+        pacer = self._pacers[chat.network]
+        waits = [
+            (pacer.delay if urgent else pacer.line_up)(chat.id, call, now)
+            for call, urgent in held.calls.items()
+        ]
+        if held.muted_for:
+            # A mute ends by the wall clock, which a sleeping laptop's timers fall behind.
+            waits.append(min(held.muted_for, MINUTE))
+        return min(waits, default=None)
+
     async def _serve(self, chat_id: ChatId) -> float | None:
         """Makes at most one call to the network, so that each turn goes to what is most urgent."""
         database, clock = self._context.database, self._context.clock
         errand = await database.run(errands.claim, chat_id, self._delay, relaying=self._relaying)
         if not isinstance(errand, Errand):
-            return errand
+            return self._until_free(errand) if errand else None
         if errand.chat.person is None:  # so its faults are no longer the bot's
             self._context.health.forget(self._parts.pop(chat_id, ""))
         channel = self._channels[errand.chat.network]

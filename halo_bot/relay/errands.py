@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from halo_bot.core.card import Card, foreign, line
 from halo_bot.core.channel import Call, ChannelError, Fault
 from halo_bot.core.chat import Chat
-from halo_bot.core.durations import MINUTE
 from halo_bot.core.ids import CardToken, ChatId, MessageRef, QuestionId
 from halo_bot.core.question import Question
 from halo_bot.core.question_card import Occasion, View, question_card
@@ -145,10 +144,19 @@ class CopyErrand:
 Errand = LetterErrand | CopyErrand
 
 
+@dataclass(frozen=True)
+class Held:
+    """Work that may not go yet."""
+
+    chat: Chat
+    calls: dict[Call, bool]  # those that the pacing holds, and whether each is feedback
+    muted_for: float | None
+
+
 def claim(
     tx: Tx, chat_id: ChatId, delay: Callable[[Chat, Call], float | None], *, relaying: bool
-) -> Errand | float | None:
-    """The most urgent errand that may go now. Failing that, the seconds until one might.
+) -> Errand | Held | None:
+    """The most urgent errand that may go now. Failing that, what is held back.
 
     `delay` gives the pacing, or None if the chat's network is not connected. Unless `relaying`,
     only replies and edits go.
@@ -170,9 +178,17 @@ def claim(
             return errand
     if letter and (may_disturb or letter.due is Due.FEEDBACK):
         return LetterErrand(chat, letter)
-    # A mute ends by the wall clock, which a sleeping laptop's timers fall behind.
-    waits = (send_in, edit_in, muted_until and min(muted_until - tx.now, MINUTE))
-    return min(filter(None, waits), default=None)
+
+    held = {}
+    if edit_in and (
+        copy := copies.first_due(tx, chat_id, edits=True, requested=False, others=False)
+    ):
+        held[Call.EDIT] = copy.due is Due.FEEDBACK
+    if send_in:
+        letter = outbox.first(tx, chat_id) if has_letters else None
+        if letter or copies.first_due(tx, chat_id, edits=False, requested=True, others=True):
+            held[Call.SEND] = letter is not None and letter.due is Due.FEEDBACK
+    return Held(chat, held, muted_until and muted_until - tx.now)
 
 
 def _prepare(tx: Tx, errand: CopyErrand) -> bool:

@@ -11,14 +11,31 @@ class Pacer:
         self._rates = rates
         self._full_at: dict[_Bucket, float] = {}
         self._paused_until: dict[tuple[ChatId, Call], float] = {}
+        self._line: dict[Rate, dict[ChatId, float]] = {r: {} for r in rates if not r.per_chat}
 
     def delay(self, chat: ChatId, call: Call, now: float) -> float:
         """Seconds until this call would be allowed."""
-        waits = (
-            self._full_at.get((rate, key), now) - (rate.burst - 1) / rate.per_second - now
-            for rate, key in self._buckets(chat, call)
-        )
+        waits = (self._free_at(bucket, now) - now for bucket in self._buckets(chat, call))
         return max([0.0, self._paused_until.get((chat, call), now) - now, *waits])
+
+    def line_up(self, chat: ChatId, call: Call, now: float) -> float:
+        """Like `delay`, but behind the chats that already wait for a limit which all share.
+
+        So they wake one at a time, not all at every turn. One that does not line up goes first.
+        """
+        wake_at = now + self.delay(chat, call, now)
+        for rate, line in self._line.items():
+            free_at = self._free_at((rate, None), now)
+            if call in rate.calls and free_at > now:
+                if line.get(chat, now) <= now:
+                    # Twice as close as the turns, so that a chat which has left wastes none.
+                    line[chat] = max([free_at, *line.values()]) + 0.5 / rate.per_second
+                wake_at = max(wake_at, line[chat])
+        return wake_at - now
+
+    def _free_at(self, bucket: _Bucket, now: float) -> float:
+        rate, _ = bucket
+        return self._full_at.get(bucket, now) - (rate.burst - 1) / rate.per_second
 
     def reserve(self, chat: ChatId, call: Call, now: float) -> float:
         """Takes the next turn for this call, and returns the seconds until it comes."""

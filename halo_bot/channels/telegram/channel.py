@@ -43,7 +43,7 @@ class TelegramChannel:
     # Just under Telegram's one a second to a chat, where short bursts pass, and 30 in all.
     rates: tuple[Rate, ...] = (
         Rate(frozenset(Call), per_second=0.98, burst=3, per_chat=True),
-        Rate(frozenset(Call), per_second=28, burst=2, per_chat=False),
+        Rate(frozenset(Call), per_second=28.5, burst=2, per_chat=False),
     )
 
     def __init__(self, token: str, url: str) -> None:
