@@ -85,11 +85,15 @@ async def stopped(request, storage, networks, monkeypatch, caplog):
 
 
 @pytest.fixture
-async def unpaired(stopped, migrated_sqlite):
-    if "HALO_DATABASE_URL" not in stopped.environment:
-        home = Path(stopped.environment["HALO_HOME"])
+def migrated(storage, migrated_sqlite):
+    if "HALO_DATABASE_URL" not in storage:
+        home = Path(storage["HALO_HOME"])
         home.mkdir()
         shutil.copy(migrated_sqlite, home)
+
+
+@pytest.fixture
+async def unpaired(stopped, migrated):
     await stopped.start()
     return stopped
 
@@ -102,7 +106,7 @@ async def world(unpaired):
 
 
 @pytest.fixture
-async def served(stopped):
+async def served(stopped, migrated):
     """A paired bot that serves its inbox, and follows no Lagrange."""
     del stopped.environment["LAGRANGE_SERVER"], stopped.environment["LAGRANGE_KEY"]
     await stopped.start()

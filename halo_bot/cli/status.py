@@ -10,7 +10,7 @@ from halo_bot.core.ids import ME
 from halo_bot.core.text import safe_line
 from halo_bot.environment import program
 from halo_bot.settings import NETWORKS
-from halo_bot.store import chats, health, questions
+from halo_bot.store import chats, health, questions, recipients
 
 
 async def status(app: App, typed: str | None, *, as_json: bool) -> None:
@@ -37,7 +37,7 @@ async def status(app: App, typed: str | None, *, as_json: bool) -> None:
                 "asker": safe_line(question.content.asker, 48),
                 "text": safe_line(question.content.gist, 100),
                 "since": timestamp(question.opened_at),
-                "to": sorted(await database.run(questions.recipients_of, question.id)),
+                "to": sorted(await database.run(recipients.of, question.id)),
                 "quorum": question.quorum,
                 "votes": [vote.person for vote in question.progress.votes],
             }

@@ -22,6 +22,11 @@ INVITATION_ACCEPTED = say("✅ ", bold("Invitation accepted."))
 INVITATION_ENDED = say("This invitation is no longer valid.")
 
 
+def words(reply: Card) -> str:
+    """One of the fixed replies, for a toast."""
+    return "".join(span.text for span in reply.head[0])
+
+
 def invitation(person: str) -> Card:
     return Card(
         (

@@ -3,32 +3,28 @@
 import re
 import secrets
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from halo_bot.core import rules
 from halo_bot.core.chat import shown_name
 from halo_bot.core.digest import hash_of
 from halo_bot.core.ids import INBOX, Subject
 from halo_bot.core.question import (
-    OUTCOME_OF,
-    Content,
     Ending,
-    Field,
     Kind,
-    Option,
     Outcome,
     Place,
     Question,
 )
 from halo_bot.inbox import addressing, chasing
 from halo_bot.inbox.errors import Refusal, unauthorized
-from halo_bot.inbox.models import Ask, AskRequest, Decision, Rehearsal, SessionRequest
-from halo_bot.store import asks, keys, questions, sessions
+from halo_bot.inbox.models import Ask, AskRequest, Rehearsal, SessionRequest
+from halo_bot.inbox.shapes import ask_of, content_of
+from halo_bot.store import asks, keys, questions, recipients, sessions
 from halo_bot.store.asks import AskRow
 from halo_bot.store.database import Tx
 from halo_bot.store.keys import Key
 from halo_bot.store.outbox import Due
-from halo_bot.store.questions import Recipient
+from halo_bot.store.recipients import Recipient
 
 MOST_WAITING = 500
 PROMPT_ASKS = 5
@@ -87,7 +83,7 @@ def open_ask(
         ask_id,
         "",
         "",
-        _content(key, request, label, panel.requested_by, may_grant=may_grant),
+        content_of(key, request, label, panel.requested_by, may_grant=may_grant),
         addressing.quorum_of(key, request),
         agent=key.name,
         session=label or request.label or request.session or "",
@@ -98,7 +94,7 @@ def open_ask(
     if isinstance(verdict, rules.Ruling):
         question = asks.close(tx, question, Ending(verdict.outcome, rule=verdict.rule))
     for member in panel.members:
-        questions.add_recipient(tx, question.id, Recipient(member.name), member.chats, due)
+        recipients.add(tx, question.id, Recipient(member.name), member.chats, due)
         chasing.start(tx, member)
     expires_at = request.expires_in and tx.now + request.expires_in
     asks.add(
@@ -116,7 +112,7 @@ def open_ask(
             request.requested_by,
         ),
     )
-    return view(question)
+    return ask_of(question)
 
 
 def _as_it_is_now(tx: Tx, key: Key) -> Key:
@@ -157,34 +153,6 @@ def _place_in_queue(tx: Tx, key: Key) -> Due:
     return Due.QUESTION if waiting < PROMPT_ASKS else Due.BACKLOG
 
 
-def _content(
-    key: Key, request: AskRequest, session_label: str, requested_by: str, *, may_grant: bool
-) -> Content:
-    given = request.context or {}
-    context = [*given.items()] if isinstance(given, dict) else [("", value) for value in given]
-    fields = tuple(
-        Field(
-            asked.header,
-            asked.question,
-            tuple(Option(option.label, option.description) for option in asked.options),
-            most=len(asked.options) if asked.multi_select else 1,
-        )
-        for asked in request.questions or ()
-    )
-    return Content(
-        Kind(str(request.kind)),
-        f"{key.name} · {session_label}" if session_label else key.name,
-        request.text,
-        fields,
-        context=tuple(context),
-        operation=request.operation or "",
-        effect=request.effect or "",
-        grant=(request.operation or "") if may_grant else "",
-        declinable=True,
-        requested_by=requested_by,
-    )
-
-
 def _find(tx: Tx, key: Key, ask_id: str) -> tuple[Question, AskRow]:
     row = asks.find(tx, ask_id) if re.fullmatch(r"\w{1,40}", ask_id, re.ASCII) else None
     if row is None or row.key_id != key.id:
@@ -197,41 +165,12 @@ def read(tx: Tx, key: Key, ask_id: str) -> tuple[Ask, AskRow]:
     question, row = _find(tx, key, ask_id)
     if row.lease and not question.progress.ending:
         asks.mark_read(tx, [row.id])
-    return view(question), row
+    return ask_of(question), row
 
 
 def withdraw(tx: Tx, key: Key, ask_id: str, outcome: Outcome = Outcome.CANCELED) -> Ask:
     """An ask that has ended stays as it ended."""
     question, _ = _find(tx, key, ask_id)
-    return view(
+    return ask_of(
         asks.close(tx, question, Ending(outcome, key.name, reason="The agent withdrew it."))
     )
-
-
-def view(question: Question) -> Ask:
-    ending, decision = question.progress.ending, question.progress.decision
-    return Ask(
-        id=question.subject,
-        state=ending.outcome.lower() if ending else "waiting",
-        answers=question.answers,
-        decided_by="person" if decision else "rule" if ending and ending.rule else None,
-        rule=ending.rule or None if ending else None,
-        reason=ending.reason or None if ending else None,
-        decisions=[
-            Decision(
-                person=vote.person,
-                via=vote.via.lower(),
-                decision=OUTCOME_OF[vote.verdict].lower(),
-                at=_time(vote.at),
-                on_behalf_of=vote.on_behalf_of,
-            )
-            for vote in question.progress.votes
-        ],
-        created_at=_time(question.opened_at),
-        closed_at=question.closed_at and _time(question.closed_at),
-        event_id=question.outcome_id or None,
-    )
-
-
-def _time(seconds: float) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)

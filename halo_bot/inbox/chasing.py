@@ -3,11 +3,11 @@
 from halo_bot.core import life, places
 from halo_bot.core.ids import Person
 from halo_bot.core.question import Question, State
-from halo_bot.store import asks, chats, keys, questions, timers
+from halo_bot.store import asks, chats, keys, questions, recipients, timers
 from halo_bot.store.bell import Timed
 from halo_bot.store.database import Tx
 from halo_bot.store.people import Member
-from halo_bot.store.questions import Recipient
+from halo_bot.store.recipients import Recipient
 
 
 def start(tx: Tx, member: Member) -> None:
@@ -27,7 +27,7 @@ def chase(tx: Tx) -> float:
         if timer.backup:
             _call_backup(tx, question, timer.person, timer.backup)
         elif question.state is State.OPEN and places.awaits(question.progress, timer.person):
-            questions.remind(tx, question.id, timer.person, 1)
+            recipients.remind(tx, question.id, timer.person, 1)
     return min((t.due for t in timers.running(tx) if t.due > tx.now), default=float("inf"))
 
 
@@ -42,5 +42,5 @@ def _call_backup(tx: Tx, question: Question, person: Person, backup: Person) -> 
     if progress == question.progress:
         return
     questions.advance(tx, question, progress)
-    if backup not in questions.recipients_of(tx, question.id):
-        questions.add_recipient(tx, question.id, Recipient(backup), chats.of_person(tx, backup))
+    if backup not in recipients.of(tx, question.id):
+        recipients.add(tx, question.id, Recipient(backup), chats.of_person(tx, backup))

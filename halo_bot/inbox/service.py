@@ -17,6 +17,7 @@ from halo_bot.inbox.ledger import reading, recording
 from halo_bot.inbox.ledger.models import EventRequest, EventsRequest, ReportRequest
 from halo_bot.inbox.ledger.report import Report
 from halo_bot.inbox.models import Ask, AskRequest, NewsRequest, Rehearsal, SessionRequest
+from halo_bot.inbox.shapes import ask_of
 from halo_bot.relay.clock import Clock
 from halo_bot.store import asks
 from halo_bot.store.asks import AskRow
@@ -118,7 +119,7 @@ class Inbox:
             ):
                 await self._clock.sleep(left, waiter.wake)
                 if waiter.ended:
-                    return asking.view(waiter.ended)
+                    return ask_of(waiter.ended)
                 waiter.wake.clear()
                 if not self._stopped:
                     ask, _ = await self.database.run(asking.read, key, ask_id)

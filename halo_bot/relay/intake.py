@@ -12,7 +12,7 @@ from halo_bot.relay import outages
 from halo_bot.relay.context import Context
 from halo_bot.relay.news import News
 from halo_bot.relay.tracker import Tracker, Turns
-from halo_bot.store import news, questions
+from halo_bot.store import news, questions, recipients
 from halo_bot.store.bell import Decided, Ring
 from halo_bot.store.database import Tx
 
@@ -104,7 +104,7 @@ class Intake:
             if brief is None or brief.version != listing.version or brief.state is not State.OPEN:
                 changed.append(subject)
             elif listing.reminders > brief.reminders:
-                questions.remind(tx, brief.id, self._person, listing.reminders)
+                recipients.remind(tx, brief.id, self._person, listing.reminders)
         return changed
 
     async def _visit_in_order(

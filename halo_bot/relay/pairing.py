@@ -12,8 +12,6 @@ from halo_bot.relay.presses import Receipt
 from halo_bot.store import chats, codes, copies, invitations, outbox, questions
 from halo_bot.store.database import Tx
 
-_NOT_VALID = "This invitation is no longer valid."
-
 
 def new_code() -> str:
     return "".join(secrets.choice(CODE_ALPHABET) for _ in range(CODE_LENGTH))
@@ -52,11 +50,13 @@ def accept(tx: Tx, press: Press, prefix: str) -> Receipt:
     if chat is None:
         return Receipt()
     if invitation is None or invitation.chat_id != chat.id:
-        return Receipt("This chat is paired already." if chat.person else _NOT_VALID)
+        return Receipt(
+            replies.words(replies.ALREADY_PAIRED if chat.person else replies.INVITATION_ENDED)
+        )
     invitation = replace(invitation, message=press.message)
     if invitation.expires_at <= tx.now or chats.owner_of(tx, press.sender):
         invitations.end(tx, invitation)
-        return Receipt(_NOT_VALID)
+        return Receipt(replies.words(replies.INVITATION_ENDED))
     invitations.end(tx, invitation, replies.INVITATION_ACCEPTED)
     _pair(tx, chat, invitation.person, invitation.name, prefix)
     return Receipt(counted=True)

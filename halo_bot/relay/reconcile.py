@@ -8,9 +8,9 @@ from halo_bot.core.ids import Origin, Person, Subject
 from halo_bot.core.question import Ending, Outcome, Question, State
 from halo_bot.core.source import InFlight, Listing, Reading, Wait
 from halo_bot.core.standing import stray_answer_card
-from halo_bot.store import chats, outbox, questions
+from halo_bot.store import chats, outbox, questions, recipients
 from halo_bot.store.database import Tx
-from halo_bot.store.questions import Recipient
+from halo_bot.store.recipients import Recipient
 
 log = logging.getLogger(__name__)
 _NOT_FOLLOWED = Ending(
@@ -69,7 +69,7 @@ def reconcile(tx: Tx, look: Look) -> Finding:
 
 def _follow(tx: Tx, question: Question, look: Look, reading: Reading) -> Question | None:
     """Applies what became of a known question. Returns it unless it has closed."""
-    recipient = questions.recipients_of(tx, question.id).get(look.person)
+    recipient = recipients.of(tx, question.id).get(look.person)
     fate = reading.fate(question)
     if recipient and recipient.known_as != look.login:
         fate = _NOT_FOLLOWED
@@ -84,7 +84,7 @@ def _follow(tx: Tx, question: Question, look: Look, reading: Reading) -> Questio
         rival = fate.answer
         progress = life.accept(progress) if rival.ours else life.overtake(progress, rival, tx.now)
     elif recipient is None and reading.wait and (new := _recipient(look, reading.wait)):
-        questions.add_recipient(tx, question.id, new, chats.of_person(tx, look.person))
+        recipients.add(tx, question.id, new, chats.of_person(tx, look.person))
     question = questions.advance(tx, question, progress)
     if progress.decision and progress.may_have_strayed:
         # An edit makes no sound, and this must be heard.
@@ -112,7 +112,7 @@ def _open(tx: Tx, look: Look, wait: Wait) -> Question | None:
         # task would wait unseen, so it is shown, without buttons.
         overtaken = life.overtake(question.progress, wait.in_flight, tx.now - life.OVERDUE_AFTER)
         question = questions.advance(tx, question, overtaken)
-    questions.add_recipient(tx, question.id, recipient, chats.of_person(tx, look.person))
+    recipients.add(tx, question.id, recipient, chats.of_person(tx, look.person))
     return question
 
 

@@ -7,7 +7,7 @@ from halo_bot.core.chat import Chat
 from halo_bot.core.ids import Person
 from halo_bot.core.question import Ending, Outcome, Progress, Question
 from halo_bot.relay import pairing
-from halo_bot.store import chats, invitations, keys, people, questions
+from halo_bot.store import chats, invitations, keys, people, questions, recipients
 from halo_bot.store.database import Tx
 
 
@@ -26,7 +26,7 @@ def remove(tx: Tx, person: Person) -> Aftermath:
     invitations.withdraw(tx, person)
     closed = 0
     for question in questions.live_for(tx, person):
-        questions.remove_recipient(tx, question.id, person)
+        recipients.remove(tx, question.id, person)
         progress = life.strike(question.progress, person)
         if reason := _why_it_ends(tx, question, progress):
             progress = life.close(progress, Ending(Outcome.CANCELED, reason=reason))
@@ -38,7 +38,7 @@ def remove(tx: Tx, person: Person) -> Aftermath:
 
 
 def _why_it_ends(tx: Tx, question: Question, progress: Progress) -> str:
-    left = questions.recipients_of(tx, question.id)
+    left = recipients.of(tx, question.id)
     if not question.progress.places:
         elsewhere = (
             question.content.elsewhere and f" It may still wait {question.content.elsewhere}."

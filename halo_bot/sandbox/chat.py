@@ -49,8 +49,6 @@ class Message:
     spans: list[tuple[Style, str]] = field(default_factory=list, repr=False)
     # Whether the last send or edit left link previews on.
     preview: bool = False
-    # Whether it arrived without a notification.
-    silent: bool = False
     reply_to: int | None = None
 
     @property

@@ -1,26 +1,20 @@
-"""Questions and their recipients.
+"""Questions. A change also makes their copies due, and an opening or an end enters the ledger."""
 
-A change here also makes the copies that show it due. An opening or an end also enters the ledger.
-"""
-
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Row, bindparam, delete, insert, select, update
+from sqlalchemy import Row, bindparam, insert, select, update
 
 from halo_bot.core import event
-from halo_bot.core.chat import Chat
 from halo_bot.core.ids import INBOX, Origin, Person, QuestionId, Subject
 from halo_bot.core.question import Content, Place, Progress, Question, State
-from halo_bot.core.question_card import Occasion
 from halo_bot.core.standing import standing
-from halo_bot.store import chats, copies, ledger
+from halo_bot.store import chats, copies, ledger, recipients
 from halo_bot.store.bell import Moved
 from halo_bot.store.codec import Codec
 from halo_bot.store.database import Tx
-from halo_bot.store.outbox import Due
-from halo_bot.store.tables import questions, recipients
+from halo_bot.store.tables import questions
+from halo_bot.store.tables import recipients as recipient_rows
 
 _CONTENT = Codec(Content)
 _PROGRESS = Codec(Progress)
@@ -33,8 +27,6 @@ _INSERT = insert(questions).returning(questions.c.id)
 _ADVANCE = update(questions).where(
     questions.c.id == bindparam("the_id"), questions.c.state == bindparam("was")
 )
-_RECIPIENTS = select(recipients).where(recipients.c.question_id == bindparam("id"))
-_ADD_RECIPIENT = insert(recipients)
 
 
 def _question(row: Row[Any]) -> Question:
@@ -75,7 +67,9 @@ def live_for(tx: Tx, person: Person | None) -> list[Question]:
 
 def unfollowed(tx: Tx, followed: set[tuple[Person, Origin]]) -> list[Question]:
     """Sources' live questions whose source none of their recipients follows."""
-    query = select(questions.c.id, questions.c.origin, recipients.c.person).outerjoin(recipients)
+    query = select(questions.c.id, questions.c.origin, recipient_rows.c.person).outerjoin(
+        recipient_rows
+    )
     rows = tx.sql.execute(query.where(_LIVE, questions.c.origin != INBOX)).all()
     kept = {row.id for row in rows if (row.person, row.origin) in followed}
     return [get(tx, question_id) for question_id in sorted({row.id for row in rows} - kept)]
@@ -84,8 +78,8 @@ def unfollowed(tx: Tx, followed: set[tuple[Person, Origin]]) -> list[Question]:
 def _addressed_to(person: Person) -> Any:
     # A subquery, not a join, so that the few live questions drive the search and not the
     # person's whole history.
-    theirs = recipients.c.question_id == questions.c.id, recipients.c.person == person
-    return select(recipients.c.person).where(*theirs).exists()
+    theirs = recipient_rows.c.question_id == questions.c.id, recipient_rows.c.person == person
+    return select(recipient_rows.c.person).where(*theirs).exists()
 
 
 @dataclass(frozen=True)
@@ -101,9 +95,9 @@ class Brief:
 def briefs(tx: Tx, person: Person, origin: Origin) -> dict[Subject, Brief]:
     columns = questions.c.subject, questions.c.id, questions.c.version, questions.c.state
     query = (
-        select(*columns, recipients.c.reminders)
-        .join(recipients)
-        .where(questions.c.origin == origin, _LIVE, recipients.c.person == person)
+        select(*columns, recipient_rows.c.reminders)
+        .join(recipient_rows)
+        .where(questions.c.origin == origin, _LIVE, recipient_rows.c.person == person)
     )
     return {
         subject: Brief(question_id, version, State(state), reminders)
@@ -157,46 +151,6 @@ def add(
     return question
 
 
-@dataclass(frozen=True)
-class Recipient:
-    person: Person
-    known_as: str = ""  # their name at the source
-    stands_in_for: str = ""
-    reminders: int = 0
-
-
-def recipients_of(tx: Tx, question_id: QuestionId) -> dict[Person, Recipient]:
-    return {
-        row.person: Recipient(row.person, row.known_as, row.stands_in_for, row.reminders)
-        for row in tx.sql.execute(_RECIPIENTS, {"id": question_id})
-    }
-
-
-def add_recipient(
-    tx: Tx,
-    question_id: QuestionId,
-    recipient: Recipient,
-    their_chats: Iterable[Chat],
-    due: Due = Due.QUESTION,
-) -> None:
-    tx.sql.execute(_ADD_RECIPIENT, {"question_id": question_id, "since": tx.now, **vars(recipient)})
-    for chat in their_chats:
-        copies.queue(tx, question_id, chat.id, recipient.person, due=due)
-
-
-def remove_recipient(tx: Tx, question_id: QuestionId, person: Person) -> None:
-    theirs = recipients.c.question_id == question_id, recipients.c.person == person
-    tx.sql.execute(delete(recipients).where(*theirs))
-
-
-def remind(tx: Tx, question_id: QuestionId, person: Person, reminders: int) -> None:
-    """Raises the person's count of reminders, and sends the question again: once, by any count."""
-    theirs = recipients.c.question_id == question_id, recipients.c.person == person
-    tx.sql.execute(update(recipients).where(*theirs).values(reminders=reminders))
-    for chat in chats.of_person(tx, person):
-        copies.queue_again(tx, question_id, chat.id, person, Occasion.REMINDER)
-
-
 def advance(tx: Tx, question: Question, progress: Progress) -> Question:
     """Stores new progress if the question is still in the state it was read in.
 
@@ -226,7 +180,7 @@ def advance(tx: Tx, question: Question, progress: Progress) -> Question:
     if moved.state is State.OPEN and question.state is not State.OPEN:
         copies.clear_drafts(tx, question.id)
     if moved.needs_attention and not question.needs_attention:
-        for person in recipients_of(tx, question.id):
+        for person in recipients.of(tx, question.id):
             for chat in chats.of_person(tx, person):
                 copies.ensure(tx, question.id, chat.id, person)
     return moved

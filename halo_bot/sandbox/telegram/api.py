@@ -206,7 +206,6 @@ class Telegram(StandIn):
         post.message.file = file
         post.message.reply_to = reply_to
         post.message.preview = not file and _previews(params)
-        post.message.silent = bool(params.get("disable_notification"))
         return chat.describe(post)
 
     def _edit_message_text(self, params: Json) -> Json:

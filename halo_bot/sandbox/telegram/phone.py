@@ -137,10 +137,6 @@ class TelegramPhone(Phone):
         self._chat.forbidden = None
         self._announce_membership("kicked", "member")
 
-    def deactivate(self) -> None:
-        """Delete the account. The bot is not told."""
-        self._chat.forbidden = "user is deactivated"
-
     def _send(self, content: Content, extra: Json) -> Message:
         self._chat.known = True
         post = self._chat.add(self.user, content)
