@@ -12,6 +12,8 @@ from hypothesis import HealthCheck, settings
 from halo_bot.app import open_app
 from halo_bot.sandbox.lagrange import Lagrange
 from halo_bot.settings import load_settings
+from halo_bot.store.migrate import HEAD, VERSION_TABLE
+from halo_bot.store.tables import metadata
 from tests.cli.process import Shell
 from tests.postgres import PostgresServer
 from tests.sides import SIDES
@@ -53,18 +55,42 @@ def storage(request, database_kind, tmp_path):
     return settings
 
 
-@pytest.fixture(scope="session")
-def migrated_sqlite(tmp_path_factory):
-    """An empty database to copy, which is quicker than migrating one for each test."""
-    home = tmp_path_factory.mktemp("migrated")
-
+def migrate(settings):
     async def make():
-        async with open_app(load_settings({"HALO_HOME": str(home)})):
+        async with open_app(load_settings(settings)):
             pass
 
     with ThreadPoolExecutor(1) as thread:
         thread.submit(asyncio.run, make()).result()
+
+
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    """An empty database to copy, which is quicker than migrating one for each test."""
+    home = tmp_path_factory.mktemp("migrated")
+    migrate({"HALO_HOME": str(home)})
     return home / "halo.db"
+
+
+@pytest.fixture(scope="session")
+def migrated_postgres(postgres, tmp_path_factory):
+    """Likewise a schema to empty: the function does that, and returns its URL."""
+    url = postgres.new_schema()
+    migrate({"HALO_HOME": str(tmp_path_factory.mktemp("migrated")), "HALO_DATABASE_URL": url})
+    statements = [f"DELETE FROM {table.name}" for table in reversed(metadata.sorted_tables)]
+    statements += [
+        "INSERT INTO halo_people (name) VALUES ('me')",
+        "INSERT INTO halo_event_count VALUES (1, 0)",
+        f"UPDATE {VERSION_TABLE} SET version_num = '{HEAD}'",
+        "SELECT setval(oid, 1, false) FROM pg_class"
+        " WHERE relkind = 'S' AND relnamespace = current_schema()::regnamespace",
+    ]
+
+    def emptied():
+        postgres.execute("; ".join(statements), url)
+        return url
+
+    return emptied
 
 
 @pytest.fixture
@@ -85,11 +111,13 @@ async def stopped(request, storage, networks, monkeypatch, caplog):
 
 
 @pytest.fixture
-def migrated(storage, migrated_sqlite):
-    if "HALO_DATABASE_URL" not in storage:
-        home = Path(storage["HALO_HOME"])
+def migrated(request, stopped):
+    if "HALO_DATABASE_URL" in stopped.environment:
+        stopped.environment["HALO_DATABASE_URL"] = request.getfixturevalue("migrated_postgres")()
+    else:
+        home = Path(stopped.environment["HALO_HOME"])
         home.mkdir()
-        shutil.copy(migrated_sqlite, home)
+        shutil.copy(request.getfixturevalue("migrated_sqlite"), home)
 
 
 @pytest.fixture

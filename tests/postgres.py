@@ -59,8 +59,8 @@ class PostgresServer:
             self._run("pg_ctl", "stop", "-Ddata", "-mimmediate", "-w")
             self._reserved = self._reserve(self.port)
 
-    def execute(self, statement):
-        with psycopg.connect(self.url, autocommit=True) as connection:
+    def execute(self, statement, url=None):
+        with psycopg.connect(url or self.url, autocommit=True) as connection:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else None
 

@@ -60,7 +60,7 @@ def _for_a_team(content, name):
     places = tuple(Place(f"p{n}", name, (f"p{n}",)) for n in range(10))
     progress = Progress(places=places)
     for number in range(2, 8):
-        progress = life.call_backup(progress, f"p{number}", "me")
+        progress = life.set_backup(progress, f"p{number}", "me")
     for person in ("p0", "p1", "me", "p8"):
         progress = life.cast(progress, Vote(person, name, "Telegram", Verdict.APPROVE, 0), 100)
     progress = life.strike(progress, "p0")

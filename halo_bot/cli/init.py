@@ -19,6 +19,9 @@ from halo_bot.settings import TELEGRAM
 async def init(app: App, server: str | None, key: str | None, typed: str) -> None:
     member = await app.database.run(member_named, typed)
     login = _login(app, server, key)
+    for name, saved in (await app.database.run(app.vault.load)).items():
+        if saved == vars(login) and name != login_name(member.name):
+            raise HaloError(f"That key is someone else's login here. Use {member.name}'s own.")
     async with open_lagrange(login) as lagrange:
         me = await lagrange.me()
     await _check_bot(app, login)

@@ -24,7 +24,8 @@ def member_named(tx: Tx, typed: str) -> Member:
     name = Person(clean_name(typed))
     if member := people.find(tx, name):
         return member
-    raise HaloError(f"Nobody is named {name}. Add them first: {program()} people add {name}")
+    other = "Name someone else with --person, or add" if name == ME else "Add"
+    raise HaloError(f"Nobody is named {name}. {other} them first: {program()} people add {name}")
 
 
 def person_flag(person: Person) -> str:

@@ -15,11 +15,12 @@ from halo_bot.core.durations import MINUTE, format_duration
 from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import ME, CardToken, Person
 from halo_bot.environment import program
+from halo_bot.inbox import chasing
 from halo_bot.relay import pairing, removal
 from halo_bot.settings import NETWORKS, SLACK, TELEGRAM
 from halo_bot.store import invitations, outbox, people
 from halo_bot.store.database import Tx
-from halo_bot.store.people import Timers
+from halo_bot.store.people import Member, Timers
 
 OFF = ("off", "none")
 USUAL_BACKUP_DELAY = 30.0 * MINUTE
@@ -41,11 +42,16 @@ async def change(app: App, typed: str, changes: Changes, *, adding: bool) -> Non
     invitee = await _reach(app, changes.slack_user) if changes.slack_user is not None else None
 
     def apply(tx: Tx) -> CardToken | None:
-        if adding and (name in OFF or people.find(tx, name)):
+        if name in OFF:
+            raise HaloError(
+                f"Nobody can be called {name}, since `--backup {name}` means no backup."
+            )
+        if adding and people.find(tx, name):
             raise HaloError(f"The name {name} is taken. See who is here: {program()} people list")
         if adding:
             people.add(tx, name)
-        people.set_timers(tx, name, _timers(tx, name, changes))
+        member = member_named(tx, name)
+        chasing.set_timers(tx, member, _timers(tx, member, changes))
         return pairing.invite(tx, invitee, name) if invitee else None
 
     token = await app.database.run(apply)
@@ -61,8 +67,8 @@ async def change(app: App, typed: str, changes: Changes, *, adding: bool) -> Non
         note(f"Next, pair their phone: {pair_command(TELEGRAM, name)}")
 
 
-def _timers(tx: Tx, name: Person, changes: Changes) -> Timers:
-    timers = member_named(tx, name).timers
+def _timers(tx: Tx, member: Member, changes: Changes) -> Timers:
+    name, timers = member.name, member.timers
     if changes.remind is not None:
         timers = replace(timers, remind_after=changes.remind or None)
     if changes.backup is not None:

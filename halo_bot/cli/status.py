@@ -10,20 +10,22 @@ from halo_bot.core.ids import ME
 from halo_bot.core.text import safe_line
 from halo_bot.environment import program
 from halo_bot.settings import NETWORKS
-from halo_bot.store import chats, health, questions, recipients
+from halo_bot.store import chats, health, people, questions, recipients
 
 
 async def status(app: App, typed: str | None, *, as_json: bool) -> None:
     """With nobody named, it shows the first person's connections and everyone's questions."""
     database = app.database
     person = None if typed is None else (await database.run(member_named, typed)).name
+    everyone = await database.run(people.everyone)
+    first = ME if ME in everyone else next(iter(everyone), ME)
     running = await database.is_led()
     parts = await database.run(health.load) if running else {}
     report = {
         "version": __version__,
         "running": running,
-        **await connections_report(app, NETWORKS.values(), person or ME),
-        "muted_until": timestamp(await database.run(chats.muted_until, person or ME)),
+        **await connections_report(app, NETWORKS.values(), person or first),
+        "muted_until": timestamp(await database.run(chats.muted_until, person or first)),
         "problems": [
             {"part": part, "problem": condition.problem, "since": timestamp(condition.since)}
             for part, condition in parts.items()

@@ -53,6 +53,10 @@ def _is_held(path: Path) -> bool:
 
 
 def find_door(url: str | None = None, key: str | None = None, env_file: Path | None = None) -> Door:
+    given = os.environ.get("HALO_KEY") if key is None else key
+    if given is not None and not unquoted(given):
+        # A secret that failed to load must not become the local key, which no quorum binds.
+        raise HaloError("HALO_KEY is set, but empty. Give it a key, or unset it.", "unauthorized")
     values = {} if url and key else read_environment(os.environ, env_file)
     url, key = url or values.get("HALO_URL"), unquoted(key or values.get("HALO_KEY", ""))
     url = url and base_url(url, "HALO_URL")

@@ -64,18 +64,16 @@ def cast(progress: Progress, vote: Vote, quorum: int) -> Progress:
     return _move(counted, Move.DECIDE, decision=votes[-1])
 
 
-def call_backup(progress: Progress, person: Person, backup: Person) -> Progress:
-    """Opens the person's own place to their backup, unless it is filled."""
-    filled = {vote.on_behalf_of or vote.person for vote in progress.votes}
-    if progress.state is not State.OPEN or person in filled:
+def set_backup(progress: Progress, person: Person, backup: Person | None) -> Progress:
+    """Opens the person's own place to this backup and no other, unless it is filled."""
+    if progress.state is not State.OPEN or person in places.filled(progress):
         return progress
-    opened = [
-        replace(place, open_to=(*place.open_to, backup))
-        if place.of == person and person in place.open_to and backup not in place.open_to
-        else place
+    holders = (person, backup) if backup else (person,)
+    changed = (
+        replace(place, open_to=holders) if place.of == person and person in place.open_to else place
         for place in progress.places
-    ]
-    return replace(progress, places=tuple(opened))
+    )
+    return replace(progress, places=tuple(changed))
 
 
 def strike(progress: Progress, person: Person) -> Progress:

@@ -4,7 +4,7 @@ A quorum takes that many different people, in that many different places. So a b
 however many people they stand in for, and they and the person they stand in for are not two.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
 from halo_bot.core.ids import Person
@@ -26,6 +26,12 @@ def has_voted(progress: Progress, person: Person, account: str = "") -> bool:
     return any(v.person == person or (account and v.account == account) for v in progress.votes)
 
 
+def may_vote(progress: Progress, person: Person, account: str = "") -> bool:
+    """Then their Reject counts, whether or not their approval would."""
+    asked = not progress.places or bool(open_to(progress, person))
+    return asked and not has_voted(progress, person, account)
+
+
 def awaits(progress: Progress, person: Person) -> bool:
     """Whether an approval by this person would count."""
     trial = Vote(person, "", "", Verdict.APPROVE, 0)
@@ -34,19 +40,15 @@ def awaits(progress: Progress, person: Person) -> bool:
 
 def with_vote(progress: Progress, vote: Vote) -> tuple[Vote, ...] | None:
     """The votes with this one last, or None if it does not count. A Reject needs no free place."""
-    if has_voted(progress, vote.person, vote.account):
+    if not may_vote(progress, vote.person, vote.account):
         return None
     if not progress.places:
         return (*progress.votes, vote)
-    if not (theirs := open_to(progress, vote.person)):
-        return None
     if vote.verdict is not Verdict.APPROVE:
-        return (*progress.votes, _in_place(vote, theirs[0].of))
+        return (*progress.votes, _in_place(vote, open_to(progress, vote.person)[0].of))
 
-    taken = {cast.on_behalf_of or cast.person: cast.person for cast in progress.votes}
-    # A backup's approval may move to another place that they stand in for. Nobody else's moves.
-    movable = [vote.person, *(cast.person for cast in progress.votes if cast.on_behalf_of)]
-    if not _seat(vote.person, _choices(progress, movable), taken, set()):
+    taken = filled(progress)
+    if not _seat(progress, vote.person, taken, set()):
         return None
     place_of = {person: place for place, person in taken.items()}
     return tuple(_in_place(cast, place_of[cast.person]) for cast in (*progress.votes, vote))
@@ -54,28 +56,29 @@ def with_vote(progress: Progress, vote: Vote) -> tuple[Vote, ...] | None:
 
 def most_approvals(progress: Progress, able: Collection[Person]) -> int:
     """How many it can still come to, if these people approve."""
-    taken = {cast.on_behalf_of or cast.person: cast.person for cast in progress.votes}
-    waiting = [person for person in able if not has_voted(progress, person)]
-    backups = [cast.person for cast in progress.votes if cast.on_behalf_of]
-    choices = _choices(progress, [*waiting, *backups])
-    return len(progress.votes) + sum(_seat(person, choices, taken, set()) for person in waiting)
+    taken, waiting = (
+        filled(progress),
+        [person for person in able if not has_voted(progress, person)],
+    )
+    return len(progress.votes) + sum(_seat(progress, person, taken, set()) for person in waiting)
 
 
-def _choices(progress: Progress, people: Sequence[Person]) -> dict[Person, list[Person]]:
-    return {person: [place.of for place in open_to(progress, person)] for person in people}
+def filled(progress: Progress) -> dict[Person, Person]:
+    """For each place that has its vote, who gave it."""
+    return {vote.on_behalf_of or vote.person: vote.person for vote in progress.votes}
 
 
 def _seat(
-    person: Person,
-    choices: Mapping[Person, Sequence[Person]],
-    taken: dict[Person, Person],
-    tried: set[Person],
+    progress: Progress, person: Person, taken: dict[Person, Person], tried: set[Person]
 ) -> bool:
-    """Gives the person a free place, or else one whose holder can be given another."""
-    untried = [place for place in choices.get(person, ()) if place not in tried]
+    """Gives the person a free place, or else one whose holder can be given another.
+
+    So the order in which people approve never decides whether they are enough.
+    """
+    untried = [place.of for place in open_to(progress, person) if place.of not in tried]
     tried.update(untried)
     for place in sorted(untried, key=taken.__contains__):
-        if place not in taken or _seat(taken[place], choices, taken, tried):
+        if place not in taken or _seat(progress, taken[place], taken, tried):
             taken[place] = person
             return True
     return False

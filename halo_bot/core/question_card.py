@@ -84,7 +84,7 @@ def question_card(question: Question, view: View) -> Card:
     )
     if obstacle := why_no_approval(progress, view.person):
         foot.append(line(obstacle))
-        rows = () if places.has_voted(progress, view.person) else (_ONLY_REJECT,)
+        rows = (_ONLY_REJECT,) if places.may_vote(progress, view.person) else ()
     elif content.kind is Kind.NOTICE:
         foot.append(line(f"Answer it {content.elsewhere}."))
     elif view.draft.confirming:
@@ -101,17 +101,28 @@ def why_no_approval(progress: Progress, person: Person, account: str = "") -> st
     """Empty if this person's approval of an open question would count."""
     if places.has_voted(progress, person, account):
         return "Your approval is counted, and it takes other people's now."
+    if not places.may_vote(progress, person):
+        return "You are no longer asked."
     if not places.awaits(progress, person):
         return "The place that you would fill has approved. You can still stop it."
     return ""
 
 
 def _backups(progress: Progress, viewer: Person) -> Line:
-    if theirs := [p.name for p in places.open_to(progress, viewer) if p.of != viewer]:
+    if not places.awaits(progress, viewer):
+        return ()
+    filled = places.filled(progress)
+    unfilled = [place for place in progress.places if place.of not in filled]
+    if theirs := [p.name for p in unfilled if viewer in p.open_to and p.of != viewer]:
         return line(
             "As a backup, you may answer in place of ", foreign(" or ".join(theirs), 80), "."
         )
-    called = [f"{b} for {p.name}" for p in progress.places for b in p.open_to if b != p.of]
+    called = [
+        f"{b} for {p.name}"
+        for p in unfilled
+        for b in p.open_to
+        if b != p.of and not places.has_voted(progress, b)
+    ]
     return line("Also asked, as a backup: ", foreign(", ".join(called), 80)) if called else ()
 
 

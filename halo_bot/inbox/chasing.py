@@ -3,10 +3,10 @@
 from halo_bot.core import life, places
 from halo_bot.core.ids import Person
 from halo_bot.core.question import Question, State
-from halo_bot.store import asks, chats, keys, questions, recipients, timers
+from halo_bot.store import asks, chats, keys, people, questions, recipients, timers
 from halo_bot.store.bell import Timed
 from halo_bot.store.database import Tx
-from halo_bot.store.people import Member
+from halo_bot.store.people import Member, Timers
 from halo_bot.store.recipients import Recipient
 
 
@@ -38,9 +38,22 @@ def _call_backup(tx: Tx, question: Question, person: Person, backup: Person) -> 
         return
     if key.approvers is not None and backup not in key.approvers:
         return
-    progress = life.call_backup(question.progress, person, backup)
+    if places.has_voted(question.progress, backup):
+        return
+    progress = life.set_backup(question.progress, person, backup)
     if progress == question.progress:
         return
     questions.advance(tx, question, progress)
     if backup not in recipients.of(tx, question.id):
         recipients.add(tx, question.id, Recipient(backup), chats.of_person(tx, backup))
+    elif not places.open_to(question.progress, backup):  # they were dismissed, and must hear of it
+        recipients.remind(tx, question.id, backup, 1)
+
+
+def set_timers(tx: Tx, member: Member, new: Timers) -> None:
+    """A backup who is replaced can no longer answer. An approval that they have given stands."""
+    people.set_timers(tx, member.name, new)
+    if new.backup != member.timers.backup:
+        timers.restart_backups(tx, member.name)
+        for question in questions.live_for(tx, member.name):
+            questions.advance(tx, question, life.set_backup(question.progress, member.name, None))

@@ -18,6 +18,7 @@ from pydantic import (
 
 from halo_bot.core.durations import DAY
 from halo_bot.core.rules import Effect, Mode
+from halo_bot.core.urls import unquoted
 from halo_bot.inbox.errors import Refusal
 
 M = TypeVar("M", bound=BaseModel)
@@ -38,7 +39,8 @@ Label = Annotated[
 ]
 Name = Annotated[Label, AfterValidator(str.lower)]
 Seconds = Annotated[float, Field(gt=0, le=365 * DAY, allow_inf_nan=False, strict=True)]
-People = Annotated[list[Name], Field(min_length=1, max_length=100)]
+PersonName = Annotated[Name, AfterValidator(lambda name: unquoted(name).removeprefix("@") or name)]
+People = Annotated[list[PersonName], Field(min_length=1, max_length=100)]
 
 
 class Request(BaseModel):
@@ -79,7 +81,7 @@ class AskRequest(Request):
     )
     to: People | None = None
     quorum: int | None = Field(default=None, ge=1, le=100, strict=True)
-    requested_by: Name | None = None
+    requested_by: PersonName | None = None
     expires_in: Seconds | None = None
     lease: Annotated[Seconds, Field(ge=1)] | None = Field(
         default=None, description="It is canceled if nobody reads it for this long."

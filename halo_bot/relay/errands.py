@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from halo_bot.core import places
 from halo_bot.core.card import Card, foreign, line
 from halo_bot.core.channel import Call, ChannelError, Fault
 from halo_bot.core.chat import Chat
@@ -204,7 +205,11 @@ def _prepare(tx: Tx, errand: CopyErrand) -> bool:
         )
         return False
     begun = copy.pages_sent > 0 or copy.occasion is Occasion.CORRECTION
-    if errand.paired and (errand.question.needs_attention or begun):
+    wanted = errand.question.needs_attention and (
+        copy.occasion is not Occasion.REMINDER
+        or places.awaits(errand.question.progress, copy.person)
+    )
+    if errand.paired and (wanted or begun):
         copies.sending(tx, copy)
         return True
     copies.remove(tx, copy)

@@ -4,6 +4,8 @@ from halo_bot.core.channel import Call, Rate
 from halo_bot.core.ids import ChatId
 
 _Bucket = tuple[Rate, ChatId | None]
+_JUST_AFTER = 0.01  # leaves the turn to a chat that did not line up
+_GIVEN_UP_AFTER = 0.2  # a chat that is this late has no more work
 
 
 class Pacer:
@@ -11,7 +13,8 @@ class Pacer:
         self._rates = rates
         self._full_at: dict[_Bucket, float] = {}
         self._paused_until: dict[tuple[ChatId, Call], float] = {}
-        self._line: dict[Rate, dict[ChatId, float]] = {r: {} for r in rates if not r.per_chat}
+        # For each shared limit, the chats that wait, in order, and when each looks again.
+        self._lines: dict[Rate, dict[ChatId, float]] = {r: {} for r in rates if not r.per_chat}
 
     def delay(self, chat: ChatId, call: Call, now: float) -> float:
         """Seconds until this call would be allowed."""
@@ -24,13 +27,13 @@ class Pacer:
         So they wake one at a time, not all at every turn. One that does not line up goes first.
         """
         wake_at = now + self.delay(chat, call, now)
-        for rate, line in self._line.items():
+        for rate, line in self._lines.items():
             free_at = self._free_at((rate, None), now)
-            if call in rate.calls and free_at > now:
-                if line.get(chat, now) <= now:
-                    # Twice as close as the turns, so that a chat which has left wastes none.
-                    line[chat] = max([free_at, *line.values()]) + 0.5 / rate.per_second
-                wake_at = max(wake_at, line[chat])
+            if call in rate.calls and now < free_at >= wake_at - _JUST_AFTER:
+                for gone in [other for other, due in line.items() if due < now - _GIVEN_UP_AFTER]:
+                    del line[gone]
+                ahead = [*line, chat].index(chat)
+                wake_at = line[chat] = free_at + _JUST_AFTER + ahead / rate.per_second
         return wake_at - now
 
     def _free_at(self, bucket: _Bucket, now: float) -> float:
@@ -42,6 +45,7 @@ class Pacer:
         delay = self.delay(chat, call, now)
         for rate, key in self._buckets(chat, call):
             full_at = max(self._full_at.get((rate, key), now), now + delay)
+            self._lines.get(rate, {}).pop(chat, None)
             self._full_at[rate, key] = full_at + 1 / rate.per_second
         return delay
 

@@ -60,7 +60,7 @@ def record(tx: Tx, press: Press, via: str) -> Receipt:
         return Receipt(toast(question, counted=False))
     account = f"{chat.network}:{chat.account}"
     obstacle = why_no_approval(question.progress, chat.person, account)
-    may_reject = not places.has_voted(question.progress, chat.person, account)
+    may_reject = places.may_vote(question.progress, chat.person, account)
     if obstacle and not (effect.verdict is Verdict.REJECT and may_reject):
         copies.pressed(tx, copy, press.id, press.message, Draft())
         return Receipt(obstacle)

@@ -1,13 +1,14 @@
 """One transaction that takes a person out of everything that they could answer or allow."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from halo_bot.core import life, places
 from halo_bot.core.chat import Chat
 from halo_bot.core.ids import Person
-from halo_bot.core.question import Ending, Outcome, Progress, Question
+from halo_bot.core.question import OUTCOME_OF, Ending, Outcome, Progress, Question, State
 from halo_bot.relay import pairing
-from halo_bot.store import chats, invitations, keys, people, questions, recipients
+from halo_bot.store import chats, invitations, keys, people, questions, recipients, timers
 from halo_bot.store.database import Tx
 
 
@@ -28,27 +29,45 @@ def remove(tx: Tx, person: Person) -> Aftermath:
     for question in questions.live_for(tx, person):
         recipients.remove(tx, question.id, person)
         progress = life.strike(question.progress, person)
-        if reason := _why_it_ends(tx, question, progress):
-            progress = life.close(progress, Ending(Outcome.CANCELED, reason=reason))
+        left = recipients.of(tx, question.id)
+        if progress.places:
+            ending = _if_short_of_people(
+                question, progress, [p for p in left if chats.of_person(tx, p)]
+            )
+        else:
+            ending = _if_unfollowed(question, progress, left)
+        if ending:
+            progress = life.close(progress, ending)
             closed += 1
         questions.advance(tx, question, progress)
-    return Aftermath(
-        their_chats, closed, keys.strike_approver(tx, person), people.remove(tx, person)
-    )
+    without_backup = people.remove(tx, person)
+    for other in without_backup:
+        timers.restart_backups(tx, other)
+    return Aftermath(their_chats, closed, keys.strike_approver(tx, person), without_backup)
 
 
-def _why_it_ends(tx: Tx, question: Question, progress: Progress) -> str:
-    left = recipients.of(tx, question.id)
-    if not question.progress.places:
-        elsewhere = (
-            question.content.elsewhere and f" It may still wait {question.content.elsewhere}."
-        )
-        return "" if left else f"The person it waited on was removed.{elsewhere}"
-    most = places.most_approvals(
-        progress, [person for person in left if chats.of_person(tx, person)]
-    )
+def _if_short_of_people(
+    question: Question, progress: Progress, able: list[Person]
+) -> Ending | None:
+    most = places.most_approvals(progress, able)
     if most >= question.quorum:
-        return ""
-    if not most:
-        return "A person was removed, and nobody is left who can answer it."
-    return f"A person was removed, so it can get only {most} of its {question.quorum} approvals."
+        return None
+    why = f"so it can get only {most} of its {question.quorum} approvals"
+    why = why if most else "and nobody is left who can answer it"
+    return Ending(Outcome.CANCELED, reason=f"A person was removed, {why}.")
+
+
+def _if_unfollowed(
+    question: Question, progress: Progress, left: Collection[Person]
+) -> Ending | None:
+    """A source's question needs a recipient's login, and an answer on its way needs its voter's."""
+    vote, elsewhere = progress.decision, question.content.elsewhere
+    if progress.state is State.SENDING and vote and vote.person not in left:
+        reason = f"The person who answered was removed. It may have arrived: check it {elsewhere}."
+        return Ending(Outcome.CANCELED, reason=reason)
+    if left:
+        return None
+    if progress.state is State.SENT:
+        return progress.rival or (Ending(OUTCOME_OF[vote.verdict], ours=True) if vote else None)
+    still = f" It may still wait {elsewhere}." if elsewhere else ""
+    return Ending(Outcome.CANCELED, reason=f"The person it waited on was removed.{still}")

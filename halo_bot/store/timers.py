@@ -40,3 +40,8 @@ def stop(tx: Tx, timer: Timer) -> None:
     theirs = recipients.c.question_id == timer.question_id, recipients.c.person == timer.person
     done = {"backup": timer.backup} if timer.backup else {"reminders": 1}
     tx.sql.execute(update(recipients).where(*theirs).values(done))
+
+
+def restart_backups(tx: Tx, person: Person) -> None:
+    theirs = recipients.c.question_id.in_(_LIVE), recipients.c.person == person
+    tx.sql.execute(update(recipients).where(*theirs).values(backup=""))

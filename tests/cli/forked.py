@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection
 LIBRARIES = """
     alembic.command cryptography.fernet fastapi httpx jsonschema psycopg slack_bolt.async_app
     sqlalchemy.dialects.postgresql sqlalchemy.dialects.sqlite telegram typer uvicorn
+    dotenv filelock httpcore jinja2 platformdirs prometheus_client qrcode regex
 """
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload([*LIBRARIES.split(), __name__])

@@ -36,8 +36,8 @@ def test_a_quorum_is_different_people_in_different_places(names, quorum, steps):
             progress = approve(progress, who, quorum)
             assert len(progress.votes) == before + awaited
         elif step == "backup":
-            progress = life.call_backup(progress, who, other)
-            entitled |= {(other, who)} if who in names else set()
+            progress = life.set_backup(progress, who, other)
+            entitled |= {(other, who)} if (who, who) in entitled else set()
         else:
             progress = life.strike(progress, who)
             entitled = {pair for pair in entitled if pair[0] != who}
@@ -50,11 +50,11 @@ def test_a_quorum_is_different_people_in_different_places(names, quorum, steps):
         most = places.most_approvals(progress, NAMES)
         for name in NAMES:
             progress = approve(progress, name, 99)
-        assert len(progress.votes) <= most
+        assert len(progress.votes) == most
 
 
 def test_a_shared_backup_and_either_approver_are_two_in_any_order():
-    called = life.call_backup(life.call_backup(asked("ab"), "a", "c"), "b", "c")
+    called = life.set_backup(life.set_backup(asked("ab"), "a", "c"), "b", "c")
     for first, second in permutations("abc", 2):
         assert approve(approve(called, first, 2), second, 2).state is State.DECIDED
     assert places.most_approvals(called, "c") == 1

@@ -99,3 +99,36 @@ async def test_lagranges_questions_keep_lagranges_policy(world):
     await world.ask("Deploy?")
     await let_pass(world, DAY)
     assert (len(world.cards_with("Deploy?")), world.cards_with("Deploy?", bob)) == (1, [])
+
+
+async def test_a_backup_who_is_replaced_can_no_longer_answer(served, http, team):
+    async def set_backup(backup):
+        timers = Timers(None, backup, backup and MINUTE)
+        await served.db(chasing.set_timers, await served.db(people.find, "bob"), timers)
+
+    await set_backup("cy")
+    ask = await post(http, text="Lunch?", kind="offer", to=["bob"])
+    served.clock.jump(MINUTE)
+    cys = await served.card("Lunch?", team["cy"])
+    yes = data_of(cys, "Yes")
+    await set_backup(None)
+    tap = team["cy"].press(cys, yes)
+    assert await team["cy"].until(lambda: tap.toast) == "You are no longer asked."
+    await served.closed(cys, "no longer asked")
+    assert (await end_of(http, ask, 0))["state"] == "waiting"
+    await set_backup("cy")
+    await served.tap(await served.card("Reminder", team["cy"]), "Yes", phone=team["cy"])
+    assert (await end_of(http, ask))["state"] == "approved"
+
+
+async def test_a_reminder_that_a_mute_held_is_dropped_once_they_have_voted(served, http, team):
+    await back_up(served, "me", None, remind=MINUTE)
+    await post(http, text="Deploy?", to=["me", "bob"], quorum=2)
+    card = await served.card("Deploy?")
+    await served.reply("mute")
+    served.clock.jump(MINUTE)
+    await served.db(chasing.chase)
+    await served.approve(card)
+    await served.reply("unmute")
+    await served.delivered()
+    assert served.cards_with("Deploy?") == [card]

@@ -2,11 +2,13 @@ import json
 
 import pytest
 
+from halo_bot.core import life
 from halo_bot.core.chat import INVITATION_LIFE
+from halo_bot.core.question import Verdict, Vote
 from halo_bot.relay import pairing, removal
 from halo_bot.sandbox.lagrange import approval
 from halo_bot.settings import SLACK
-from halo_bot.store import people
+from halo_bot.store import people, questions
 from tests.inbox.test_http import BOTH_DATABASES, end_of, post
 from tests.ledger.steps import events
 from tests.teams.test_quorum import ALL, cards, shows, votes
@@ -156,3 +158,25 @@ async def test_an_invitation_that_has_ended_loses_its_button(served, end):
     tap = eve.press(card, accept)
     await eve.until(lambda: tap.acknowledged)
     assert not any(account.endswith("U0EVE") for account in await served.paired())
+
+
+@pytest.mark.parametrize(
+    ("how_far", "words"), [(life.accept, "Approved by"), (lambda p: p, "It may have arrived")]
+)
+async def test_removal_does_not_deny_an_answer_that_has_left(world, how_far, words):
+    _, card = await world.ask()
+
+    def answer_and_remove(tx):
+        [question] = questions.live_for(tx, "me")
+        vote = Vote("me", "Ada", "Telegram", Verdict.APPROVE, tx.now)
+        posted = life.post(life.cast(question.progress, vote, 1), "ada", tx.now)
+        questions.advance(tx, question, how_far(posted))
+        removal.remove(tx, "me")
+
+    await world.db(answer_and_remove)
+    await world.closed(card, words)
+
+
+async def test_a_key_that_failed_to_load_does_not_become_the_local_one(served, halo):
+    assert "empty" in (await halo.run("ask", "Deploy?", expect=1, HALO_KEY="")).err
+    assert await served.live() == []

@@ -6,6 +6,7 @@ import typer
 from typer import Option
 
 from halo_bot.cli.arguments.options import EnvFile, Json, Quorum, group, seconds_in, with_app
+from halo_bot.core.durations import DAY
 
 people = group("The people whom the bot serves.")
 keys = group("Agents' keys.")
@@ -36,8 +37,12 @@ def _change(
         slack_user,
     )
     adding = context.info_name == "add"
-    if changes.after == 0:
-        context.fail("--after must be more than 0.")
+    if not all(
+        1 <= delay <= 365 * DAY
+        for delay in (changes.remind or None, changes.after)
+        if delay is not None
+    ):
+        context.fail("A delay is from 1s to 365d.")
     if not adding and changes == Changes(None, None, None, None):
         context.fail("Give --remind, --backup, --after or --slack-user.")
     with_app(context, env_file, lambda app: change(app, name, changes, adding=adding))
