@@ -65,8 +65,12 @@ def cast(progress: Progress, vote: Vote, quorum: int) -> Progress:
 
 
 def set_backup(progress: Progress, person: Person, backup: Person | None) -> Progress:
-    """Opens the person's own place to this backup and no other, unless it is filled."""
-    if progress.state is not State.OPEN or person in places.filled(progress):
+    """Opens the person's own place to this backup and no other, unless it is filled.
+
+    With None it closes the place to a backup, unless that backup has filled it.
+    """
+    filler = places.filled(progress).get(person)
+    if progress.state is not State.OPEN or (filler and (backup or filler != person)):
         return progress
     holders = (person, backup) if backup else (person,)
     changed = (

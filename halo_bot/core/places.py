@@ -56,10 +56,8 @@ def with_vote(progress: Progress, vote: Vote) -> tuple[Vote, ...] | None:
 
 def most_approvals(progress: Progress, able: Collection[Person]) -> int:
     """How many it can still come to, if these people approve."""
-    taken, waiting = (
-        filled(progress),
-        [person for person in able if not has_voted(progress, person)],
-    )
+    taken = filled(progress)
+    waiting = [person for person in able if not has_voted(progress, person)]
     return len(progress.votes) + sum(_seat(progress, person, taken, set()) for person in waiting)
 
 

@@ -7,13 +7,7 @@ from halo_bot.core import form, places, press
 from halo_bot.core.card import Button, Card, Line, Rows, Tone, bold, foreign, line
 from halo_bot.core.ids import ME, Person
 from halo_bot.core.press import Draft
-from halo_bot.core.question import (
-    Content,
-    Kind,
-    Progress,
-    Question,
-    State,
-)
+from halo_bot.core.question import Content, Kind, Progress, Question, State
 from halo_bot.core.standing import standing
 
 _TITLES = {
@@ -78,10 +72,8 @@ def question_card(question: Question, view: View) -> Card:
         return Card(tuple(head), body, (line("This chat is no longer paired."),))
     if question.state is not State.OPEN:
         return Card(tuple(head), body, standing(question))
-    foot, rows = (
-        [*standing(question), _backups(progress, view.person), content.note],
-        _buttons(content, view.draft),
-    )
+    foot = [*standing(question), _backups(progress, view.person), content.note]
+    rows = _buttons(content, view.draft)
     if obstacle := why_no_approval(progress, view.person):
         foot.append(line(obstacle))
         rows = (_ONLY_REJECT,) if places.may_vote(progress, view.person) else ()
@@ -100,11 +92,11 @@ def question_card(question: Question, view: View) -> Card:
 def why_no_approval(progress: Progress, person: Person, account: str = "") -> str:
     """Empty if this person's approval of an open question would count."""
     if places.has_voted(progress, person, account):
-        return "Your approval is counted, and it takes other people's now."
+        return "Your approval is counted. It now waits for the others."
     if not places.may_vote(progress, person):
         return "You are no longer asked."
     if not places.awaits(progress, person):
-        return "The place that you would fill has approved. You can still stop it."
+        return "The place that you would fill has its approval. You can still reject it."
     return ""
 
 

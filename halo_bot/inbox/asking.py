@@ -8,13 +8,7 @@ from halo_bot.core import rules
 from halo_bot.core.chat import shown_name
 from halo_bot.core.digest import hash_of
 from halo_bot.core.ids import INBOX, Subject
-from halo_bot.core.question import (
-    Ending,
-    Kind,
-    Outcome,
-    Place,
-    Question,
-)
+from halo_bot.core.question import Ending, Kind, Outcome, Place, Question
 from halo_bot.inbox import addressing, chasing
 from halo_bot.inbox.errors import Refusal, unauthorized
 from halo_bot.inbox.models import Ask, AskRequest, Rehearsal, SessionRequest
@@ -70,10 +64,8 @@ def open_ask(
     label, verdict = _judge(tx, policy, key, request)
     panel, due = addressing.Panel([], ""), Due.QUESTION
     if isinstance(verdict, rules.AskThePerson):
-        panel, due = (
-            addressing.panel(tx, key, request, policy.pair_command),
-            _place_in_queue(tx, key),
-        )
+        panel = addressing.panel(tx, key, request, policy.pair_command)
+        due = _place_in_queue(tx, key)
     may_grant = request.session is not None and verdict == rules.AskThePerson(may_grant=True)
 
     ask_id = Subject(f"ask_{secrets.token_hex(12)}")

@@ -29,7 +29,8 @@ class Pacer:
         wake_at = now + self.delay(chat, call, now)
         for rate, line in self._lines.items():
             free_at = self._free_at((rate, None), now)
-            if call in rate.calls and now < free_at >= wake_at - _JUST_AFTER:
+            # A chat that its own limit holds for longer would only leave a gap in the line.
+            if call in rate.calls and free_at > now and wake_at <= free_at + _JUST_AFTER:
                 for gone in [other for other, due in line.items() if due < now - _GIVEN_UP_AFTER]:
                     del line[gone]
                 ahead = [*line, chat].index(chat)

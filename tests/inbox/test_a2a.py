@@ -151,7 +151,7 @@ async def test_a_stream_ends_with_the_answer(served, connect, version):
 @BOTH_DATABASES
 async def test_a_further_message_replaces_the_question_and_never_answers(served, connect):
     agent = await connect()
-    task = await send(agent, message())
+    task = await send(agent, first := message())
     old, events = await served.card("Deploy?"), subscribe(agent, task)
     await anext(events)
     for refused in (message("approve", {ANSWERED_BY: "me"}), approval(quorum=2)):
@@ -165,6 +165,8 @@ async def test_a_further_message_replaces_the_question_and_never_answers(served,
     assert [sent.parts[0].text for sent in again.history] == ["Deploy?", "approve it"]
     assert ANSWERED_BY not in again.history[-1].metadata
     assert await send(agent, forged) == again
+    with pytest.raises(errors.InvalidParamsError, match="replaced by a later one"):
+        await send(agent, first)
     assert (await anext(events)).status_update.status == again.status
     await served.closed(old, "Replaced")
     await served.approve(await served.card("approve it"))

@@ -39,7 +39,7 @@ def sections(report: Report) -> list[Section]:
             "Needs a look",
             list(map(_finding, report.needs_a_look)),
             report.left_out["needs_a_look"],
-            line("" if report.needs_a_look else "Nothing that was recorded does."),
+            line("" if report.needs_a_look else "Nothing that was recorded needs one."),
         ),
         _section(
             "Decisions",
