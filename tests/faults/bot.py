@@ -3,18 +3,27 @@
 import asyncio
 import os
 import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-COMMAND = (sys.executable, "-m", "tests.faults.launcher", "serve", "--no-http")
+COMMAND = (sys.executable, "-m", "tests.faults.launcher", "serve")
+
+
+def reserve_port():
+    """Bound but not listening, so that no other process is given it between the bot's lives."""
+    reserved = socket.socket()
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reserved.bind(("127.0.0.1", 0))
+    return reserved
 
 
 class Bot:
-    def __init__(self, environment, log):
+    def __init__(self, environment, port, log):
         kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
-        self._environment = kept | {"PYTHONUTF8": "1"} | environment
+        self._environment = kept | {"PYTHONUTF8": "1", "PORT": str(port)} | environment
         self._log = log
         self._process = None
 

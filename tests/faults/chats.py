@@ -1,5 +1,6 @@
-"""Watches the person's chat on one network: which copies it has, and which the bot can know of."""
+"""Watches the chats on one network: which copies they have, and which the bot can know of."""
 
+import time
 from collections import defaultdict
 
 from tests.faults.record import Copy
@@ -7,16 +8,17 @@ from tests.faults.script import NAME
 from tests.faults.weather import intercept
 
 
-class Chat:
-    def __init__(self, side, questions, weather):
+class Chats:
+    def __init__(self, side, phones, questions, weather):
         self.side = side
         self.network = side.title
+        self._phones = phones
         self._questions = questions
         self._weather = weather
         self._courier_calls = (side.send_call, side.edit_call, side.file_call)
-        self._arrived = defaultdict(set)  # lines of text, by question
+        self._arrived = defaultdict(set)  # lines of text, by question and person
         self._carded = set()
-        self._last_call = None
+        self._last_calls = {}  # by chat
         # By `id`, which is safe since the stand-in keeps every call.
         self._confirmed = set()
         self._serve, side.service.serve = side.service.serve, self._serve_and_watch
@@ -28,12 +30,16 @@ class Chat:
         A chat's calls go one at a time, each stored before the next leaves. So only the reply to
         the very last can have died with the process.
         """
-        self._confirmed.discard(id(self._last_call))
+        self._confirmed -= {id(call) for call in self._last_calls.values()}
+
+    def was_confirmed(self, copy):
+        """Whether the reply to its send reached a bot that lived to store it."""
+        return id(copy.sent_by) in self._confirmed
 
     def may_be_unknown(self, copy):
         """Whether the bot can be excused for not knowing where this copy is."""
         return not (
-            id(copy.sent_by) in self._confirmed
+            self.was_confirmed(copy)
             or copy.message.edits
             or any(press.tap.acknowledged for press in copy.presses)
         )
@@ -44,7 +50,7 @@ class Chat:
 
     def _choose(self, call):
         if call.name in self._courier_calls:
-            self._last_call = call
+            self._last_calls[_chat_of(call)] = call
         text, planned = str(call.params), None
         question = self._question_in(text)
         if question and _is_card(text) and question not in self._carded:
@@ -58,30 +64,41 @@ class Chat:
     async def _serve_and_watch(self, call, request):
         if call.name not in self._courier_calls:
             return await self._serve(call, request)
-        messages = self.side.ada.messages
         question = self._question_in(str(call.params))
         copies = question.record.copies_in(self.network) if question else []
-        count, edits = len(messages), [copy.message.edits for copy in copies]
+        edits = [copy.message.edits for copy in copies]
+        counts = {person: len(phone.messages) for person, phone in self._phones.items()}
         reply = await self._serve(call, request)
-        for message in messages[count:]:
-            self._arrive(message, call)
+        for person, phone in self._phones.items():
+            for message in phone.messages[counts[person] :]:
+                self._arrive(person, message, call)
         for copy, before in zip(copies, edits, strict=True):
             if copy.message.edits != before:
+                copy.feet.append((time.time(), copy.foot))
                 question.record.note(f"{copy} now shows {copy.foot!r} {list(copy.buttons)}")
         return reply
 
-    def _arrive(self, message, call):
+    def _arrive(self, person, message, call):
         text = message.file.content.decode() if message.file else message.text
         if not (question := self._question_in(text)):
             return
-        arrived = self._arrived[question]
+        arrived = self._arrived[question, person]
         arrived.update("\n".join(message.quoted or [text]).splitlines())
         if message.file or not _is_card(text):
             question.record.note(f"{self.network} message {message.id} arrives, and is no card")
             return
-        copy = Copy(self.network, message, call, whole=arrived.issuperset(question.lines))
+        whole, reminder = arrived.issuperset(question.lines), "Reminder" in text
+        copy = Copy(self.network, person, self._phones[person], message, call, whole, reminder)
+        copy.feet.append((time.time(), copy.foot))
         question.record.copies.append(copy)
         question.record.note(f"{copy} arrives, showing {copy.foot!r} {list(copy.buttons)}")
+
+
+def _chat_of(call):
+    [chat] = (
+        call.params[key] for key in ("chat_id", "channel", "channel_id") if key in call.params
+    )
+    return str(chat)
 
 
 def _is_card(text):

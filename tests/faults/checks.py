@@ -3,16 +3,17 @@
 import re
 from dataclasses import dataclass
 
+from halo_bot.core.ids import ME
 from tests.faults.record import SEND, YES
+from tests.faults.team import ADA
 
 LOST = "A question is lost"
 TWICE = "A question is answered twice"
 UNPRESSED = "An answer that nobody pressed"
 UNSEEN = "Buttons without the whole text"
 LYING = "A known copy is left lying"
+STRAYED = "A card for someone who is not entitled"
 CRASHED = "The bot failed by itself"
-
-NAMES = {"Telegram": "Ada (@ada_l)", "Slack": "Ada (@ada)"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,13 @@ def lasting(question):
     for answer in posted:
         if not answer.causes:
             yield Breach(UNPRESSED, f"no tap on this question calls for {answer.body}", question)
-    for copy in record.copies:
+    yield from misdelivered(question, entitled={ME})
+
+
+def misdelivered(question, entitled):
+    for copy in question.record.copies:
+        if copy.person not in entitled:
+            yield Breach(STRAYED, f"{copy} arrived", question)
         if not copy.whole and (copy.buttons or copy.presses):
             yield Breach(UNSEEN, f"{copy} came before the rest of its text", question)
 
@@ -91,7 +98,7 @@ def _truths(question):
 
 
 def _ours(copy, press):
-    by = f"by {NAMES[copy.network]}, from {copy.network}."
+    by = f"by {ADA[copy.network]}, from {copy.network}."
     if press.label != SEND:
         return f"{'Approved' if press.label == YES else 'Rejected'} {by}"
     engine, *scopes = press.ticked

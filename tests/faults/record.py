@@ -1,11 +1,11 @@
-"""What the stand-ins saw of each question. The checks read this, and never the bot's database."""
+"""What the stand-ins and the agents saw of each question. The checks of it read only this."""
 
 import asyncio
 import time
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from halo_bot.sandbox.chat import Message, Tap
+from halo_bot.sandbox.chat import Message, Phone, Tap
 from halo_bot.sandbox.server import Call
 
 YES, REJECT, SEND = "Yes, approve", "Reject", "Send answers"
@@ -26,11 +26,12 @@ async def until(condition, within=LONGEST_WAIT):
 
 @dataclass(frozen=True)
 class Press:
-    """A tap by the paired person. A stranger's is only noted in the history."""
+    """A tap by the person whose copy it is. A stranger's is only noted in the history."""
 
     label: str
     ticked: tuple[str, ...]  # the options that showed a tick at that moment
     tap: Tap
+    at: float = field(default_factory=time.time)
 
 
 @dataclass(eq=False)
@@ -38,13 +39,22 @@ class Copy:
     """The message of a card that has its foot and its buttons."""
 
     network: str
+    person: str
+    phone: Phone
     message: Message
     sent_by: Call
     whole: bool  # all of the question's text was in the chat when this arrived
+    reminder: bool
     presses: list[Press] = field(default_factory=list)
+    # Each foot that it has shown, and from when. The bot's times are by the same wall clock.
+    feet: list[tuple[float, str]] = field(default_factory=list)
 
     def __str__(self):
-        return f"{self.network} message {self.message.id}"
+        return f"{self.network} message {self.message.id} to {self.person}"
+
+    @property
+    def arrived(self):
+        return self.feet[0][0]
 
     @property
     def buttons(self):
@@ -73,17 +83,29 @@ class Answer:
 
 
 @dataclass(eq=False)
-class Record:
-    """A question's life. `ending` is "answered", "canceled" or "replaced", once it is over."""
+class Trail:
+    """What any question leaves in the chats."""
 
-    task: str = ""
-    ending: str = ""
-    answers: list[Answer] = field(default_factory=list)
     copies: list[Copy] = field(default_factory=list)
     history: list[str] = field(default_factory=list)
 
     def note(self, event):
         self.history.append(stamped(event))
+
+    def copies_in(self, network):
+        return [copy for copy in self.copies if copy.network == network]
+
+    def copies_of(self, person, network=None):
+        return [c for c in self.copies if c.person == person and network in (None, c.network)]
+
+
+@dataclass(eq=False)
+class Record(Trail):
+    """A question's life. `ending` is "answered", "canceled" or "replaced", once it is over."""
+
+    task: str = ""
+    ending: str = ""
+    answers: list[Answer] = field(default_factory=list)
 
     @property
     def open(self):
@@ -94,8 +116,32 @@ class Record:
         """Whether the bot may hold a decision."""
         return any(press.label in DECIDING for copy in self.copies for press in copy.presses)
 
-    def copies_in(self, network):
-        return [copy for copy in self.copies if copy.network == network]
+
+@dataclass(eq=False)
+class AskRecord(Trail):
+    """The life of an ask to the built-in inbox."""
+
+    first_posted: float | None = None
+    replies: list[dict] = field(default_factory=list)  # each Ask that the agent was given
+    withdrawn: bool = False
+    rejected_by_then: float | None = None  # when a Reject was first seen to be acknowledged
+
+    @property
+    def latest(self):
+        """An end, once there is one: an older reply can overtake it."""
+        return next((r for r in self.replies if r["state"] != "waiting"), self.replies[-1])
+
+    @property
+    def ending(self):
+        return next((r["state"] for r in self.replies if r["state"] != "waiting"), "")
+
+    @property
+    def opened(self):
+        return seconds(self.replies[0]["created_at"])
+
+
+def seconds(moment):
+    return datetime.fromisoformat(moment).timestamp()
 
 
 def stamped(event):

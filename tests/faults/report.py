@@ -3,6 +3,8 @@
 from bisect import bisect
 from collections import Counter
 
+from tests.faults.record import YES
+
 MOST_HISTORIES = 3
 MOST_LINES = 80
 
@@ -10,13 +12,17 @@ MOST_LINES = 80
 def summary(run):
     records = [question.record for question in run.questions if question.record.task]
     answers = [answer for record in records for answer in record.answers]
+    tasks = {record.task for record in records}
     kinds = Counter(question.kind for question in run.questions if question.record.task)
     lines = [
-        f"Questions: {len(records)} in {len({r.task for r in records})} tasks ({_listed(kinds)})",
+        f"Lagrange's questions: {len(records)} in {len(tasks)} tasks ({_listed(kinds)})",
         f"Endings: {_listed(Counter(record.ending or 'none' for record in records))}",
         f"Answers: {sum(not answer.by for answer in answers)} from the bot, "
         f"{sum(bool(answer.by) for answer in answers)} from elsewhere",
-        f"Copies: {sum(len(record.copies) for record in records)}",
+        f"Asks: {sum(bool(ask.record.replies) for ask in run.asks)}",
+        *(f"  {count:6} {name}" for name, count in sorted(team_cases(run).items())),
+        f"Events in the ledger's chain: {run.events}",
+        f"Copies: {sum(len(q.record.copies) for q in (*run.questions, *run.asks))}",
         f"Unconfirmed copies left stale: {run.unconfirmed}, of which a tap mended {run.mended}",
         "Faults and events:",
         *(f"  {count:6} {name}" for name, count in sorted(run.weather.counts.items())),
@@ -24,6 +30,35 @@ def summary(run):
         *(f"  {megabytes:6.1f} MB at question {asked}" for asked, megabytes in run.memory),
     ]
     return "\n".join(lines)
+
+
+def team_cases(run):
+    """How many asks had each case, by what was seen and not by what was planned."""
+    return Counter(case for ask in run.asks if ask.record.ending for case in _cases(ask))
+
+
+def _cases(ask):
+    plan, record = ask.plan, ask.record
+    yeses = {
+        (copy.person, copy.network)
+        for copy in record.copies
+        if any(press.label == YES and press.tap.acknowledged for press in copy.presses)
+    }
+    willing = {person for person, _ in yeses}
+    called = {c.person for c in record.copies if any("As a backup" in f for _, f in c.feet)}
+    cases = {
+        f"{record.ending}, with a quorum of {plan.quorum}": True,
+        "a requester": plan.requested_by,
+        "a reminder": any(copy.reminder for copy in record.copies),
+        "one person's Yes on both networks": len(yeses) > len(willing),
+        "a backup's vote": any("on_behalf_of" in made for made in record.latest["decisions"]),
+        "a Yes from a backup and from their person": any(
+            {person, backup} <= willing and backup not in plan.asked
+            for person, backup in plan.backups.items()
+        ),
+        "a Yes from an approver who is also a backup": called & willing & set(plan.asked),
+    }
+    return [case for case, occurred in cases.items() if occurred]
 
 
 def verdict(run):

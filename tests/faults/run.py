@@ -1,23 +1,29 @@
 """One run: pair, ask through a storm, heal, and hold the bot to its promises."""
 
 import asyncio
+import math
 import time
 from contextlib import AsyncExitStack, suppress
 
 from halo_bot.app import open_app
 from halo_bot.settings import load_settings
 from halo_bot.store import chats as stored_chats
-from tests.faults import checks, script
+from tests.faults import ask_checks, ask_script, checks, ledger_checks, script, team
 from tests.faults.agents import Agents
-from tests.faults.bot import Bot
-from tests.faults.chats import Chat
+from tests.faults.asker import Asker
+from tests.faults.bot import Bot, reserve_port
+from tests.faults.chats import Chats
 from tests.faults.checks import Breach
 from tests.faults.person import Person
 from tests.faults.record import stamped, until
+from tests.faults.taps import Taps
+from tests.faults.voters import Voters
 from tests.faults.weather import Weather
 from tests.sides import SlackSide, TelegramSide
 from tests.world import World
 
+# One question for each plan. Runs of any length have Lagrange's and the inbox's in this ratio.
+DECK = len(script.PLANS) + len(ask_script.ASK_PLANS)
 TASKS_AT_ONCE = 14
 # Generous, since only a run that fails waits this long.
 PATIENCE = 40.0
@@ -34,8 +40,11 @@ class Run:
     def __init__(self, *, seed, questions, kills, unkilled, storage, log):
         self.seed = seed
         self.weather = Weather(seed)
-        self.tasks = script.write(seed, questions)
+        asks = questions * len(ask_script.ASK_PLANS) // DECK
+        self.tasks = script.write(seed, questions - asks)
         self.questions = [question for task in self.tasks for question in task]
+        self.asks = ask_script.write(seed, asks, first_number=len(self.questions) + 1)
+        self.events = 0  # in the ledger's chain
         self.breaches = []
         self.unconfirmed = 0  # stale copies that the bot could not know of
         self.mended = 0  # those of them that had buttons, and were put right by a tap
@@ -53,7 +62,11 @@ class Run:
 
     @property
     def asked(self):
-        return sum(bool(question.record.task) for question in self.questions)
+        return len(self._opened) + sum(bool(question.record.task) for question in self.questions)
+
+    @property
+    def _opened(self):
+        return [ask for ask in self.asks if ask.record.replies]
 
     async def go(self):
         async with AsyncExitStack() as stack:
@@ -61,6 +74,8 @@ class Run:
             await self._storm()
             if await self._settles(lambda: all(story.done() for story in self._stories)):
                 await self._try_what_is_left()
+            if not self.breaches:
+                await self._audit()
             self.breaches += checks.in_log(self.bot.log)
         return self
 
@@ -70,13 +85,23 @@ class Run:
         for side in self._sides:
             await stack.enter_async_context(side.service)
         world = World(self._storage, self._agents, self._sides)
-        await _pair(world)
+        phones = {side.title: team.phones_on(side) for side in self._sides}
+        key = await _pair(world, phones)
+        self._environment = world.environment
 
-        by_name = {question.name: question for question in self.questions}
-        self._chats = {side.title: Chat(side, by_name, self.weather) for side in self._sides}
-        self._person = Person(self._chats.values(), self.weather, self._spawn)
+        by_name = {question.name: question for question in (*self.questions, *self.asks)}
+        self._chats = {
+            side.title: Chats(side, phones[side.title], by_name, self.weather)
+            for side in self._sides
+        }
+        self._taps = Taps(self._chats, self.weather)
+        self._person = Person(self._chats, self._taps, self.weather, self._spawn)
+        self._voters = Voters(self._chats, self._taps)
+        host, port = stack.enter_context(reserve_port()).getsockname()
+        self._asker = Asker(f"http://{host}:{port}", key, self.weather)
+        await stack.enter_async_context(self._asker.client)
         self._stories = []
-        self.bot = Bot(world.environment, self._log)
+        self.bot = Bot(world.environment, port, self._log)
         stack.push_async_callback(self._end_work)
         stack.push_async_callback(self.bot.kill)
         await self._start_bot()
@@ -109,7 +134,7 @@ class Run:
         self.weather.stormy = True
         self.weather.reorder(*services)
         spells = self._spawn(self.weather.rage(self._agents, *services))
-        live = []
+        live, asks_begun = [], 0
         for number, task in enumerate(self.tasks, 1):
             # Stuck tasks slow the others down, but do not keep them from being asked.
             await until(lambda: sum(not story.done() for story in live) < TASKS_AT_ONCE, 1.0)
@@ -118,6 +143,9 @@ class Run:
                 break
             self._stories.append(self._spawn(self._agents.play(task, self._person)))
             live.append(self._stories[-1])
+            asks_due = math.ceil(len(self.asks) * number / len(self.tasks))
+            self._stories += [self._spawn(self._play(a)) for a in self.asks[asks_begun:asks_due]]
+            asks_begun = asks_due
             await asyncio.sleep(0.02)
             for _ in range(self._kill_after.count(number)):
                 await self._kill()
@@ -127,6 +155,14 @@ class Run:
         await until(lambda: all(story.done() for story in live), 1.5)
         self.weather.stormy = False
         await spells
+
+    async def _play(self, ask):
+        await self._asker.open(ask)
+        waiting = self._spawn(self._asker.wait(ask))
+        await self._voters.attend(ask)
+        if ask.plan.withdrawn:
+            await self._asker.withdraw(ask)
+        await waiting
 
     async def _kill(self):
         """Mostly in the middle of a call, since that is where a crash can do harm."""
@@ -155,13 +191,22 @@ class Run:
     def _lasting(self):
         if self.bot.died:
             return [Breach(checks.CRASHED, f"it exited, saying:\n{self.bot.log[-3000:]}")]
-        return [breach for question in self.questions for breach in checks.lasting(question)]
+        return [
+            *(breach for question in self.questions for breach in checks.lasting(question)),
+            *(breach for ask in self.asks for breach in ask_checks.lasting(ask)),
+        ]
+
+    def _outstanding(self):
+        return [
+            *(b for question in self.questions for b in checks.outstanding(question, self._chats)),
+            *(b for ask in self.asks for b in ask_checks.outstanding(ask, self._chats)),
+        ]
 
     async def _settles(self, finished):
         """Whether, in time, the work is finished and no promise is broken. Else sets `breaches`."""
         deadline = time.monotonic() + PATIENCE
         while not (breaches := self._lasting()):
-            breaches = [b for q in self.questions for b in checks.outstanding(q, self._chats)]
+            breaches = self._outstanding()
             if not breaches and finished():
                 return True
             if time.monotonic() > deadline:
@@ -175,11 +220,12 @@ class Run:
         over = [question for question in self.questions if question.record.ending]
         left = [question for question in self.questions if question.record.open]
         stale = [(question, copy) for question in over for copy in checks.stale(question)]
+        stale += [(ask, copy) for ask in self._opened for copy in ask_checks.stale(ask)]
         self.unconfirmed = len(stale)
         stale = [(question, copy) for question, copy in stale if copy.buttons]
         waiting = [(question, copy) for question in left for copy in question.record.copies]
 
-        trials = {pair: self._spawn(self._person.try_out(*pair)) for pair in stale + waiting}
+        trials = {pair: self._spawn(self._taps.try_out(*pair)) for pair in stale + waiting}
         await until(lambda: all(trial.done() for trial in trials.values()), PATIENCE)
         for (question, copy), trial in trials.items():
             if not trial.done():
@@ -192,16 +238,33 @@ class Run:
         if await self._settles(lambda: all(question.record.ending for question in left)):
             self.mended = len(stale)
 
+    async def _audit(self):
+        """Last of all, so that the ledger would show whatever the repeats had opened."""
+        try:
+            async with asyncio.timeout(PATIENCE):
+                for ask in self._opened:
+                    await self._asker.repeat(ask)
+                events = await self._asker.events()
+        except TimeoutError:
+            self.breaches.append(Breach(checks.CRASHED, "the inbox no longer answers"))
+            return
+        self.breaches += self._lasting()
+        self.breaches += ledger_checks.of_asks(self._opened, events)
+        chain = await ledger_checks.whole_ledger(self._environment)
+        self.breaches += ledger_checks.of_chain(chain, events)
+        self.events = len(chain.events)
 
-async def _pair(world):
+
+async def _pair(world, phones):
+    """Returns the agent's key."""
     async with open_app(load_settings(world.environment)) as app:
         # Its old copies would name messages of this run's, whose ids start again from 1.
         if await app.database.run(stored_chats.paired):
             raise DatabaseInUse("This database has a paired chat. A run needs an empty one.")
     try:
         await world.start()
-        for side in world.sides:
-            await world.pair(side)
+        key = await team.gather(world, phones)
         await world.delivered()
+        return key
     finally:
         await world.stop()

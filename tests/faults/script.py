@@ -130,16 +130,22 @@ def write(seed, count):
         if not goes_on:
             tasks.append([])
             to_person = chance.random() < 0.5
-        name = f"Q{number:05}"
-        # Every line names the question, so that any page can be told from its text alone.
-        lines = [
-            f"{name} step {n:03}: move the next shard to the new cluster" for n in range(length)
-        ]
+        name = name_of(number)
+        lines = lines_of(name, length)
         kind, own = "notice" if plan.notice else kind, random.Random(f"{seed} {name}")
         tasks[-1].append(Question(name, kind, lines, plan, to_person, own))
         may_ask_again = not to_person and plan.fate in ("answer", "elsewhere")
         goes_on = plan.fate == "replace" or (may_ask_again and chance.random() < 0.4)
     return tasks
+
+
+def name_of(number):
+    return f"Q{number:05}"
+
+
+def lines_of(name, length):
+    """Every line names the question, so that any page can be told from its text alone."""
+    return [f"{name} step {n:03}: move the next shard to the new cluster" for n in range(length)]
 
 
 def deal(chance, deck, rounds):
