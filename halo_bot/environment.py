@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import ME, Person
 from halo_bot.core.urls import unquoted
 
 DEFAULT_PORT = 8765
@@ -60,3 +61,8 @@ def _read_env_file(path: Path) -> dict[str, str]:
         if binding.key and (value := unquoted(binding.value or "")):
             values[binding.key.upper()] = value
     return values
+
+
+def person_flag(person: Person) -> str:
+    """For the end of a command in a hint."""
+    return "" if person == ME else f" --person {person}"

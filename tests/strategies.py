@@ -70,7 +70,7 @@ def _for_a_team(content, name):
         life.close(rejected, Ending(Outcome.REJECTED, ours=True)),
         life.close(progress, Ending(Outcome.CANCELED, name, reason="r" * 80)),
     ]
-    return replace(content, grant="", requested_by=name), 100, stages
+    return replace(content, grant="", requested_by="r", requester_name=name), 100, stages
 
 
 @st.composite

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from halo_bot.app import App, SameBot, open_lagrange, rival_bot_warnings
 from halo_bot.cli.assisting import assisted, problem_of, until
-from halo_bot.cli.names import person_flag
 from halo_bot.cli.pair import pair_command, send_test
 from halo_bot.connections import Connections
 from halo_bot.core.channel import ChannelError, Setup
@@ -16,7 +15,7 @@ from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import ME, Person
 from halo_bot.core.source import SourceError
 from halo_bot.core.text import safe
-from halo_bot.environment import program
+from halo_bot.environment import person_flag, program
 from halo_bot.lagrange.login import Login
 from halo_bot.relay.courier import delivery_part
 from halo_bot.settings import NETWORKS

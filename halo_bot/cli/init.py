@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from halo_bot.app import App, open_lagrange, rival_bot_warnings
-from halo_bot.cli.names import member_named, person_flag
+from halo_bot.cli.names import member_named
 from halo_bot.cli.terminal import interactive, note, read_hidden, warn
 from halo_bot.connections import credentials_of, login_name
 from halo_bot.core.channel import ChannelError
@@ -11,7 +11,7 @@ from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import ME
 from halo_bot.core.text import safe_line
 from halo_bot.core.urls import base_url
-from halo_bot.environment import program
+from halo_bot.environment import person_flag, program
 from halo_bot.lagrange.login import Login, clean_key
 from halo_bot.settings import TELEGRAM
 

@@ -26,8 +26,3 @@ def member_named(tx: Tx, typed: str) -> Member:
         return member
     other = "Name someone else with --person, or add" if name == ME else "Add"
     raise HaloError(f"Nobody is named {name}. {other} them first: {program()} people add {name}")
-
-
-def person_flag(person: Person) -> str:
-    """For the end of a command in a hint."""
-    return "" if person == ME else f" --person {person}"

@@ -5,11 +5,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from halo_bot.app import App
-from halo_bot.cli.names import person_flag
 from halo_bot.cli.pair import pair_command
 from halo_bot.core.channel import Setup
 from halo_bot.core.ids import ME, Person
-from halo_bot.environment import program
+from halo_bot.environment import person_flag, program
 from halo_bot.settings import NETWORKS
 from halo_bot.store import chats
 

@@ -6,7 +6,6 @@ from functools import partial
 
 from halo_bot.app import App, SameBot, rival_bot_warnings
 from halo_bot.cli.assisting import assisted, has_started, problem_of, until
-from halo_bot.cli.names import person_flag
 from halo_bot.cli.qr import qr_text
 from halo_bot.cli.terminal import interactive, note, read_hidden, warn
 from halo_bot.connections import credentials_of
@@ -15,7 +14,7 @@ from halo_bot.core.channel import ChannelError, Directions, Fault, Setup
 from halo_bot.core.chat import CODE_LIFE, Chat, code_hash
 from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import ME, Person
-from halo_bot.environment import program
+from halo_bot.environment import person_flag, program
 from halo_bot.relay.courier import delivery_part
 from halo_bot.relay.pairing import new_code
 from halo_bot.store import chats, codes, outbox

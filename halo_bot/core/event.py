@@ -90,7 +90,7 @@ def moment(seconds: float) -> str:
 def asking(question: Question) -> Event:
     """It holds the text, since the ledger outlives the question."""
     content = question.content
-    text = "\n\n".join(filter(None, (content.text, form.written_out(content.fields))))
+    text = form.whole_text(content)
     return Event(
         kind=Step.ACT,
         summary=abridged(text, LONGEST_SUMMARY),

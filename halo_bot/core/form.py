@@ -3,12 +3,17 @@
 from halo_bot.core import press, text
 from halo_bot.core.card import Button, Rows, Tone
 from halo_bot.core.press import Draft
-from halo_bot.core.question import Field, Picks
+from halo_bot.core.question import Content, Field, Picks
 
 SEND, DECLINE = "Send answers", "Decline"
 TICK = "✓"
 # About what a narrow phone shows of a full-width button before it cuts the rest.
 LABEL_ROOM = 32
+
+
+def whole_text(content: Content) -> str:
+    """What a card shows of a question, and the ledger keeps."""
+    return "\n\n".join(filter(None, (content.text, written_out(content.fields))))
 
 
 def written_out(fields: tuple[Field, ...]) -> str:

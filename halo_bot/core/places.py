@@ -1,7 +1,7 @@
 """Whose approval counts.
 
 A quorum takes that many different people, in that many different places. So a backup has one vote
-however many people they stand in for, and they and the person they stand in for are not two.
+however many people they stand in for, and a place counts once whoever fills it.
 """
 
 from collections.abc import Collection
@@ -17,6 +17,11 @@ def open_to(progress: Progress, person: Person) -> list[Place]:
     return sorted(theirs, key=lambda place: place.of != person)
 
 
+def is_asked(progress: Progress, person: Person) -> bool:
+    """Of a recipient. One who is not was a backup, and has been dismissed."""
+    return not progress.places or bool(open_to(progress, person))
+
+
 def is_only_a_backup(progress: Progress, person: Person) -> bool:
     return any(place.of != person for place in open_to(progress, person)[:1])
 
@@ -28,8 +33,7 @@ def has_voted(progress: Progress, person: Person, account: str = "") -> bool:
 
 def may_vote(progress: Progress, person: Person, account: str = "") -> bool:
     """Then their Reject counts, whether or not their approval would."""
-    asked = not progress.places or bool(open_to(progress, person))
-    return asked and not has_voted(progress, person, account)
+    return is_asked(progress, person) and not has_voted(progress, person, account)
 
 
 def awaits(progress: Progress, person: Person) -> bool:
@@ -69,10 +73,7 @@ def filled(progress: Progress) -> dict[Person, Person]:
 def _seat(
     progress: Progress, person: Person, taken: dict[Person, Person], tried: set[Person]
 ) -> bool:
-    """Gives the person a free place, or else one whose holder can be given another.
-
-    So the order in which people approve never decides whether they are enough.
-    """
+    """Gives the person a free place, or else one whose holder can be given another."""
     untried = [place.of for place in open_to(progress, person) if place.of not in tried]
     tried.update(untried)
     for place in sorted(untried, key=taken.__contains__):

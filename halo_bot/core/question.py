@@ -47,7 +47,8 @@ class Content:
     effect: str = ""
     grant: str = ""  # an operation that the person may allow for the rest of its session
     declinable: bool = False  # a form can be rejected
-    requested_by: str = ""  # the person behind it, as cards name them
+    requested_by: str = ""  # the person behind it
+    requester_name: str = ""  # as cards show it
 
     @property
     def gist(self) -> str:

@@ -64,7 +64,7 @@ def question_card(question: Question, view: View) -> Card:
     if view.stands_in_for:
         head.append(line("Escalated to you from ", foreign(view.stands_in_for)))
     head += _about(content)
-    body = "\n\n".join(filter(None, (content.text, form.written_out(content.fields))))
+    body = form.whole_text(content)
     if not body.strip():
         head.append(line("It came with no text."))
 
@@ -105,7 +105,10 @@ def _backups(progress: Progress, viewer: Person) -> Line:
         return ()
     filled = places.filled(progress)
     unfilled = [place for place in progress.places if place.of not in filled]
-    if theirs := [p.name for p in unfilled if viewer in p.open_to and p.of != viewer]:
+    theirs = [p.name for p in unfilled if viewer in p.open_to and p.of != viewer]
+    if not theirs and places.is_only_a_backup(progress, viewer):  # a filled place can be freed
+        theirs = [place.name for place in places.open_to(progress, viewer)]
+    if theirs:
         return line(
             "As a backup, you may answer in place of ", foreign(" or ".join(theirs), 80), "."
         )
@@ -119,7 +122,7 @@ def _backups(progress: Progress, viewer: Person) -> Line:
 
 
 def _about(content: Content) -> list[Line]:
-    lines = [line("Requested by ", foreign(content.requested_by))] if content.requested_by else []
+    lines = [line("Requested by ", foreign(content.requester_name))] if content.requested_by else []
     if content.context:
         labels = (": ".join(filter(None, label)) for label in content.context)
         spans = [foreign(label, _CONTEXT_ROOM // len(content.context)) for label in labels]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from halo_bot.core.chat import shown_name
 from halo_bot.core.ids import ME, Person
+from halo_bot.environment import person_flag
 from halo_bot.inbox.errors import Refusal
 from halo_bot.inbox.models import AskRequest
 from halo_bot.store import people
@@ -18,7 +19,7 @@ class Panel:
     """Those who are asked. One who has no chat yet gets the question on pairing."""
 
     members: list[Member]
-    requested_by: str  # as cards name them
+    requester_name: str  # as cards show it
 
 
 def named(key: Key, to: Sequence[str] | None) -> list[Person]:
@@ -47,7 +48,7 @@ def members(tx: Tx, names: Sequence[Person], pair_command: str) -> list[Member]:
         raise Refusal("invalid", "All of this key's approvers were removed. It needs replacing.")
     found = [_member(tx, name) for name in names]
     if not any(member.chats for member in found):
-        command = pair_command + f" --person {names[0]}" * (names[0] != ME)
+        command = pair_command + person_flag(names[0])
         raise Refusal("not_paired", f"Nobody is paired to get this. Where the bot runs: {command}")
     return found
 

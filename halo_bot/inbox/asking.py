@@ -75,7 +75,7 @@ def open_ask(
         ask_id,
         "",
         "",
-        content_of(key, request, label, panel.requested_by, may_grant=may_grant),
+        content_of(key, request, label, panel.requester_name, may_grant=may_grant),
         addressing.quorum_of(key, request),
         agent=key.name,
         session=label or request.label or request.session or "",
@@ -101,7 +101,6 @@ def open_ask(
             expires_at,
             request.lease,
             tx.now,
-            request.requested_by,
         ),
     )
     return ask_of(question)

@@ -1,13 +1,15 @@
-"""When a person does not answer: their one reminder, and their backup."""
+"""When a person does not answer: their one reminder, and calling or dismissing their backup."""
 
 from halo_bot.core import life, places
 from halo_bot.core.ids import Person
-from halo_bot.core.question import Question, State
+from halo_bot.core.question import Ending, Outcome, Question, State
 from halo_bot.store import asks, chats, keys, people, questions, recipients, timers
 from halo_bot.store.bell import Timed
 from halo_bot.store.database import Tx
 from halo_bot.store.people import Member, Timers
 from halo_bot.store.recipients import Recipient
+
+_TOO_FEW = Ending(Outcome.CANCELED, reason="A backup was dismissed, and too few people are left.")
 
 
 def start(tx: Tx, member: Member) -> None:
@@ -34,7 +36,7 @@ def chase(tx: Tx) -> float:
 def _call_backup(tx: Tx, question: Question, person: Person, backup: Person) -> None:
     ask = asks.find(tx, question.subject)
     key = ask and keys.get(tx, ask.key_id)
-    if not (ask and key) or backup == ask.requested_by:
+    if not key or backup == question.content.requested_by:
         return
     if key.approvers is not None and backup not in key.approvers:
         return
@@ -46,7 +48,7 @@ def _call_backup(tx: Tx, question: Question, person: Person, backup: Person) -> 
     questions.advance(tx, question, progress)
     if backup not in recipients.of(tx, question.id):
         recipients.add(tx, question.id, Recipient(backup), chats.of_person(tx, backup))
-    elif not places.open_to(question.progress, backup):  # they were dismissed, and must hear of it
+    elif not places.awaits(question.progress, backup):  # they could not approve, and now can
         recipients.remind(tx, question.id, backup, 1)
 
 
@@ -56,4 +58,14 @@ def set_timers(tx: Tx, member: Member, new: Timers) -> None:
     if new.backup != member.timers.backup:
         timers.restart_backups(tx, member.name)
         for question in questions.live_for(tx, member.name):
-            questions.advance(tx, question, life.set_backup(question.progress, member.name, None))
+            progress = life.set_backup(question.progress, member.name, None)
+            if (
+                progress != question.progress
+                and not new.backup
+                and (
+                    places.most_approvals(progress, recipients.of(tx, question.id))
+                    < question.quorum
+                )
+            ):
+                progress = life.close(progress, _TOO_FEW)
+            questions.advance(tx, question, progress)

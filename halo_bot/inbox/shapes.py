@@ -15,7 +15,7 @@ from halo_bot.store.keys import Key
 
 
 def content_of(
-    key: Key, request: AskRequest, session_label: str, requested_by: str, *, may_grant: bool
+    key: Key, request: AskRequest, session_label: str, requester_name: str, *, may_grant: bool
 ) -> Content:
     given = request.context or {}
     context = [*given.items()] if isinstance(given, dict) else [("", value) for value in given]
@@ -38,7 +38,8 @@ def content_of(
         effect=request.effect or "",
         grant=(request.operation or "") if may_grant else "",
         declinable=True,
-        requested_by=requested_by,
+        requested_by=request.requested_by or "",
+        requester_name=requester_name,
     )
 
 

@@ -205,10 +205,8 @@ def _prepare(tx: Tx, errand: CopyErrand) -> bool:
         )
         return False
     begun = copy.pages_sent > 0 or copy.occasion is Occasion.CORRECTION
-    wanted = errand.question.needs_attention and (
-        copy.occasion is not Occasion.REMINDER
-        or places.awaits(errand.question.progress, copy.person)
-    )
+    concerns = places.awaits if copy.occasion is Occasion.REMINDER else places.is_asked
+    wanted = errand.question.needs_attention and concerns(errand.question.progress, copy.person)
     if errand.paired and (wanted or begun):
         copies.sending(tx, copy)
         return True

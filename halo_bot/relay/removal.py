@@ -28,6 +28,9 @@ def remove(tx: Tx, person: Person) -> Aftermath:
     closed = 0
     for question in questions.live_for(tx, person):
         recipients.remove(tx, question.id, person)
+        for place, filler in places.filled(question.progress).items():
+            if filler == person != place:  # it is open again, for whoever is its backup now
+                timers.restart_backups(tx, place)
         progress = life.strike(question.progress, person)
         left = recipients.of(tx, question.id)
         if progress.places:

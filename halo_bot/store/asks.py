@@ -28,7 +28,6 @@ class AskRow:
     expires_at: float | None
     lease: float | None
     read_at: float
-    requested_by: str | None
 
 
 _INSERT = insert(asks)

@@ -239,7 +239,6 @@ asks = Table(
     Column("expires_at", Double),
     Column("lease", Double),
     Column("read_at", Double, nullable=False),
-    Column("requested_by", Text),
     UniqueConstraint("question_id", name="halo_asks_question"),
     UniqueConstraint("key_id", "idempotency", name="halo_asks_idempotency"),
 )

@@ -1,5 +1,6 @@
 from halo_bot.core.durations import DAY, MINUTE
 from halo_bot.inbox import chasing
+from halo_bot.relay import removal
 from halo_bot.store import people
 from halo_bot.store.people import Timers
 from tests.inbox.test_http import BOTH_DATABASES, end_of, post
@@ -10,6 +11,11 @@ from tests.world import data_of
 
 async def back_up(world, person, backup, remind=None):
     await world.db(people.set_timers, person, Timers(remind, backup, 30 * MINUTE))
+
+
+async def change_backup(world, person, backup):
+    timers = Timers(None, backup, backup and MINUTE)
+    await world.db(chasing.set_timers, await world.db(people.find, person), timers)
 
 
 async def let_pass(world, seconds):
@@ -102,21 +108,17 @@ async def test_lagranges_questions_keep_lagranges_policy(world):
 
 
 async def test_a_backup_who_is_replaced_can_no_longer_answer(served, http, team):
-    async def set_backup(backup):
-        timers = Timers(None, backup, backup and MINUTE)
-        await served.db(chasing.set_timers, await served.db(people.find, "bob"), timers)
-
-    await set_backup("cy")
+    await change_backup(served, "bob", "cy")
     ask = await post(http, text="Lunch?", kind="offer", to=["bob"])
     served.clock.jump(MINUTE)
     cys = await served.card("Lunch?", team["cy"])
     yes = data_of(cys, "Yes")
-    await set_backup(None)
+    await change_backup(served, "bob", None)
     tap = team["cy"].press(cys, yes)
     assert await team["cy"].until(lambda: tap.toast) == "You are no longer asked."
     await served.closed(cys, "no longer asked")
     assert (await end_of(http, ask, 0))["state"] == "waiting"
-    await set_backup("cy")
+    await change_backup(served, "bob", "cy")
     await served.tap(await served.card("Reminder", team["cy"]), "Yes", phone=team["cy"])
     assert (await end_of(http, ask))["state"] == "approved"
 
@@ -132,3 +134,45 @@ async def test_a_reminder_that_a_mute_held_is_dropped_once_they_have_voted(serve
     await served.reply("unmute")
     await served.delivered()
     assert served.cards_with("Deploy?") == [card]
+
+
+async def test_a_backup_hears_of_a_second_call_and_a_dismissed_one_gets_nothing(served, http, team):
+    await change_backup(served, "me", "cy")
+    await back_up(served, "bob", "cy")
+    await post(http, text="Deploy?", to=["me", "bob"], quorum=2)
+    await let_pass(served, MINUTE)
+    await served.approve(await served.card("Deploy?"))
+    await let_pass(served, 30 * MINUTE)
+    assert "in place of bob" in (await served.card("Reminder", team["cy"])).text
+
+    await served.reply("mute", phone=team["cy"])
+    await post(http, text="Secret?")
+    served.clock.jump(MINUTE)
+    await served.db(chasing.chase)
+    await change_backup(served, "me", None)
+    await served.reply("unmute", phone=team["cy"])
+    await served.delivered()
+    assert served.cards_with("Secret?", team["cy"]) == []
+
+
+async def test_a_voided_vote_frees_its_place_for_the_next_backup(served, http, team):
+    dee = await served.join("dee")
+    await change_backup(served, "bob", "cy")
+    await post(http, text="Deploy?", to=["me", "bob"], quorum=2)
+    await let_pass(served, MINUTE)
+    await served.approve(await served.card("Deploy?", team["cy"]), team["cy"])
+    await change_backup(served, "bob", "dee")
+    await let_pass(served, MINUTE)
+    await served.db(removal.remove, "cy")
+    await served.card("you may answer in place of bob", dee)
+
+
+async def test_dismissing_a_backup_closes_what_needed_them(served, http, team):
+    await change_backup(served, "bob", "me")
+    await change_backup(served, "me", "cy")
+    ask = await post(http, text="Deploy?", to=["me", "bob"], quorum=2)
+    await let_pass(served, MINUTE)
+    await served.db(removal.remove, "bob")
+    assert (await end_of(http, ask, 0))["state"] == "waiting"
+    await change_backup(served, "me", None)
+    assert "too few people" in (await end_of(http, ask))["reason"]

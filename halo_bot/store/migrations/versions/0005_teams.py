@@ -17,7 +17,6 @@ def upgrade() -> None:
         ("halo_keys", Column("quorum", Integer, nullable=False, server_default="1")),
         ("halo_recipients", Column("since", Double, nullable=False, server_default="0")),
         ("halo_recipients", Column("backup", Text, nullable=False, server_default="")),
-        ("halo_asks", Column("requested_by", Text)),
         ("halo_outbox", Column("token", Text, nullable=False, server_default="")),
         ("halo_outbox", Column("message", Text)),
     ):
