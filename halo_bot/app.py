@@ -10,6 +10,7 @@ from halo_bot import logs
 from halo_bot.connections import Connections, resolve
 from halo_bot.core.channel import Channel, Setup
 from halo_bot.core.errors import HaloError
+from halo_bot.core.ids import ME
 from halo_bot.core.source import SourceError
 from halo_bot.core.text import safe
 from halo_bot.environment import program
@@ -60,10 +61,8 @@ class App:
         await self.database.run(migrate_and_verify)
 
     async def connections(self) -> Connections:
-        saved, present = await self.database.run(
-            lambda tx: (self.vault.load(tx), people.everyone(tx))
-        )
-        connections = resolve(self.settings, saved, present)
+        saved, me = await self.database.run(lambda tx: (self.vault.load(tx), people.find(tx, ME)))
+        connections = resolve(self.settings, saved, with_me=me is not None)
         logs.keep_out(*connections.secrets)
         return connections
 

@@ -1,6 +1,6 @@
 """Which tokens and logins the bot uses: the settings' first, then what was saved."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from halo_bot.core.channel import Setup
@@ -30,7 +30,8 @@ class Connections:
         return [*tokens, *(login.key for login in self.logins.values())]
 
 
-def resolve(settings: Settings, saved: Saved, people: Container[Person] = (ME,)) -> Connections:
+def resolve(settings: Settings, saved: Saved, *, with_me: bool = True) -> Connections:
+    """The settings' login is the first person's, so it is not used once they are removed."""
     credentials = {
         network: values
         for network, setup in NETWORKS.items()
@@ -41,7 +42,7 @@ def resolve(settings: Settings, saved: Saved, people: Container[Person] = (ME,))
         for name, values in saved.items()
         if name.startswith(_LOGIN)
     }
-    mine, login_from = _my_login(settings, logins.get(ME)) if ME in people else (None, "")
+    mine, login_from = _my_login(settings, logins.get(ME)) if with_me else (None, "")
     return Connections(credentials, logins | ({ME: mine} if mine else {}), login_from)
 
 

@@ -108,13 +108,15 @@ async def _await_invitation(app: App, name: Person, token: CardToken) -> None:
 
 
 async def remove(app: App, typed: str) -> None:
+    name = Person(clean_name(typed))
+
     def take_out(tx: Tx) -> removal.Aftermath:
-        name = member_named(tx, typed).name
+        member_named(tx, name)
         app.vault.forget(tx, login_name(name))
         return removal.remove(tx, name)
 
     after = await app.database.run(take_out)
-    print(f"Removed {clean_name(typed)}. Questions closed: {after.closed_questions}.")
+    print(f"Removed {name}. Questions closed: {after.closed_questions}.")
     note(f"Database: {app.database.name}")
     warn(
         *(
@@ -123,7 +125,7 @@ async def remove(app: App, typed: str) -> None:
         )
     )
     warn(*(f"{person} now has no backup." for person in after.without_backup))
-    if clean_name(typed) == ME:
+    if name == ME:
         warn("An ask that names nobody is now refused.")
     await see_off(app, after.chats)
 

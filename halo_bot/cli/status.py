@@ -6,11 +6,12 @@ from halo_bot import __version__
 from halo_bot.app import App
 from halo_bot.cli.names import member_named
 from halo_bot.cli.overview import Json, connection_lines, connections_report, timestamp
-from halo_bot.core.ids import ME
+from halo_bot.core.ids import ME, Person
 from halo_bot.core.text import safe_line
 from halo_bot.environment import program
 from halo_bot.settings import NETWORKS
 from halo_bot.store import chats, health, people, questions, recipients
+from halo_bot.store.database import Tx
 
 
 async def status(app: App, typed: str | None, *, as_json: bool) -> None:
@@ -31,22 +32,26 @@ async def status(app: App, typed: str | None, *, as_json: bool) -> None:
             for part, condition in parts.items()
             if condition.problem
         ],
-        "waiting": [
-            {
-                "id": question.id,
-                "kind": question.content.kind,
-                "state": question.state,
-                "asker": safe_line(question.content.asker, 48),
-                "text": safe_line(question.content.gist, 100),
-                "since": timestamp(question.opened_at),
-                "to": sorted(await database.run(recipients.of, question.id)),
-                "quorum": question.quorum,
-                "votes": [vote.person for vote in question.progress.votes],
-            }
-            for question in await database.run(questions.live_for, person)
-        ],
+        "waiting": await database.run(_waiting, person),
     }
     print(json.dumps(report, indent=2) if as_json else "\n".join(_lines(report)))
+
+
+def _waiting(tx: Tx, person: Person | None) -> list[Json]:
+    return [
+        {
+            "id": question.id,
+            "kind": question.content.kind,
+            "state": question.state,
+            "asker": safe_line(question.content.asker, 48),
+            "text": safe_line(question.content.gist, 100),
+            "since": timestamp(question.opened_at),
+            "to": sorted(recipients.of(tx, question.id)),
+            "quorum": question.quorum,
+            "votes": [vote.person for vote in question.progress.votes],
+        }
+        for question in questions.live_for(tx, person)
+    ]
 
 
 def _lines(report: Json) -> list[str]:

@@ -3,7 +3,7 @@
 from halo_bot.core import life, places
 from halo_bot.core.ids import Person
 from halo_bot.core.question import Ending, Outcome, Question, State
-from halo_bot.store import asks, chats, keys, people, questions, recipients, timers
+from halo_bot.store import asks, keys, people, questions, recipients, timers
 from halo_bot.store.bell import Timed
 from halo_bot.store.database import Tx
 from halo_bot.store.people import Member, Timers
@@ -20,20 +20,27 @@ def start(tx: Tx, member: Member) -> None:
 
 def chase(tx: Tx) -> float:
     """Does what is due, and returns when more will be."""
+    next_due = float("inf")
     for timer in timers.running(tx):
+        if timer.due > tx.now:
+            next_due = min(next_due, timer.due)
+        elif timer.backup is None:
+            timers.stop(tx, timer)
+            _remind(tx, questions.get(tx, timer.question_id), timer.person)
         # A backup who has no chat is called once they have one.
-        if timer.due > tx.now or (timer.backup and not chats.of_person(tx, timer.backup)):
-            continue
-        timers.stop(tx, timer)
-        question = questions.get(tx, timer.question_id)
-        if timer.backup:
-            _call_backup(tx, question, timer.person, timer.backup)
-        elif question.state is State.OPEN and places.awaits(question.progress, timer.person):
-            recipients.remind(tx, question.id, timer.person, 1)
-    return min((t.due for t in timers.running(tx) if t.due > tx.now), default=float("inf"))
+        elif (backup := people.find(tx, timer.backup)) and backup.chats:
+            timers.stop(tx, timer)
+            _call_backup(tx, questions.get(tx, timer.question_id), timer.person, backup)
+    return next_due
 
 
-def _call_backup(tx: Tx, question: Question, person: Person, backup: Person) -> None:
+def _remind(tx: Tx, question: Question, person: Person) -> None:
+    if question.state is State.OPEN and places.awaits(question.progress, person):
+        recipients.remind(tx, question.id, person, 1)
+
+
+def _call_backup(tx: Tx, question: Question, person: Person, member: Member) -> None:
+    backup = member.name
     ask = asks.find(tx, question.subject)
     key = ask and keys.get(tx, ask.key_id)
     if not key or backup == question.content.requested_by:
@@ -47,7 +54,8 @@ def _call_backup(tx: Tx, question: Question, person: Person, backup: Person) -> 
         return
     questions.advance(tx, question, progress)
     if backup not in recipients.of(tx, question.id):
-        recipients.add(tx, question.id, Recipient(backup), chats.of_person(tx, backup))
+        recipients.add(tx, question.id, Recipient(backup), member.chats)
+        start(tx, member)
     elif not places.awaits(question.progress, backup):  # they could not approve, and now can
         recipients.remind(tx, question.id, backup, 1)
 
@@ -58,14 +66,14 @@ def set_timers(tx: Tx, member: Member, new: Timers) -> None:
     if new.backup != member.timers.backup:
         timers.restart_backups(tx, member.name)
         for question in questions.live_for(tx, member.name):
-            progress = life.set_backup(question.progress, member.name, None)
-            if (
-                progress != question.progress
-                and not new.backup
-                and (
-                    places.most_approvals(progress, recipients.of(tx, question.id))
-                    < question.quorum
-                )
-            ):
-                progress = life.close(progress, _TOO_FEW)
-            questions.advance(tx, question, progress)
+            _dismiss_backup(tx, question, member.name, replaced=new.backup is not None)
+
+
+def _dismiss_backup(tx: Tx, question: Question, person: Person, *, replaced: bool) -> None:
+    progress = life.set_backup(question.progress, person, None)
+    if progress == question.progress:
+        return
+    most = places.most_approvals(progress, recipients.of(tx, question.id))
+    if most < question.quorum and not replaced:
+        progress = life.close(progress, _TOO_FEW)
+    questions.advance(tx, question, progress)

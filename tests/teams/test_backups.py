@@ -176,3 +176,14 @@ async def test_dismissing_a_backup_closes_what_needed_them(served, http, team):
     assert (await end_of(http, ask, 0))["state"] == "waiting"
     await change_backup(served, "me", None)
     assert "too few people" in (await end_of(http, ask))["reason"]
+
+
+async def test_a_backup_gets_their_own_reminder(served, http, team):
+    await change_backup(served, "bob", "cy")
+    await back_up(served, "cy", None, remind=1)
+    await post(http, text="Deploy?", to=["bob"])
+    served.clock.jump(MINUTE)
+    await served.card("Deploy?", team["cy"])
+    await served.delivered()
+    served.clock.jump(1)
+    await served.card("Reminder", team["cy"])
