@@ -88,6 +88,8 @@ class Tap:
     alert: bool = False
     # Where the reply takes the presser, or offers to.
     link: str | None = None
+    # Whether the network itself told the presser that the press did not get through.
+    failed: bool = False
 
 
 class Phone(ABC):

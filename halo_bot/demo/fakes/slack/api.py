@@ -11,6 +11,7 @@ from halo_bot.demo.fakes.slack.manifest import APP_SCOPE, CHANNEL_SCOPES, SCOPES
 from halo_bot.demo.fakes.slack.methods import Method, Methods
 from halo_bot.demo.fakes.slack.phone import SlackPhone
 from halo_bot.demo.fakes.slack.sockets import EVENT, Delivery, Envelope, Sockets
+from halo_bot.demo.fakes.slack.webhooks import Webhooks
 from halo_bot.demo.fakes.slack.wire import SlackError
 from halo_bot.demo.fakes.slack.workspace import (
     APP_ID,
@@ -33,6 +34,7 @@ class Slack(FakeServer):
         self.bot_user_id = BOT_USER_ID
         self.bot_token = "xoxb-1-2-MadeUpForTheLocalStandIn"
         self.app_token = f"xapp-1-{APP_ID}-3-MadeUpForTheLocalStandIn"
+        self.signing_secret = "5ec2e70123456789abcdef0123456789"
         self.scopes = set(SCOPES | CHANNEL_SCOPES)
         self.app_scopes = {APP_SCOPE}
         self.messages_tab = True
@@ -48,11 +50,16 @@ class Slack(FakeServer):
         self.refused: list[str] = []
         self.workspace = Workspace(self._announce)
         self.socket_mode = Sockets(self)
-        self.interactions = Interactions(self, self.workspace, self.socket_mode, self.refused)
+        self.webhooks = Webhooks(self)
+        self.interactions = Interactions(self, self.workspace, self.refused)
         self._methods = Methods(self)
         self._phones: dict[User, SlackPhone] = {}
         self._channel_phones: dict[tuple[User, Conversation], ChannelPhone] = {}
         self._revoked: set[str] = set()
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.webhooks.aclose()
+        await super().__aexit__()
 
     @property
     def api_url(self) -> str:
@@ -97,6 +104,20 @@ class Slack(FakeServer):
         place = member.user, self.workspace.join(channel_id, member.user)
         return self._channel_phones.setdefault(place, ChannelPhone(self, *place))
 
+    def use_http(self, url: str) -> None:
+        """Turn Socket Mode off, and post every payload to this request URL."""
+        was_on, self.webhooks.url = not self.webhooks.url, url
+        if was_on:
+            self.socket_mode.turn_off()
+
+    def use_sockets(self) -> None:
+        """Turn Socket Mode on."""
+        self.webhooks.url = ""
+
+    def deliver(self, delivery: Delivery) -> None:
+        """Send a new payload in the way that the app's settings say."""
+        (self.webhooks if self.webhooks.url else self.socket_mode).deliver(delivery)
+
     def revoke(self) -> None:
         self._revoked.add(self.bot_token)
 
@@ -105,7 +126,7 @@ class Slack(FakeServer):
         self._revoked.add(self.app_token)
 
     def redeliver(self, tap: Tap) -> None:
-        """Send the press again: the same payload in a new envelope."""
+        """Send the press again: the same payload in a new envelope or request."""
         self.interactions.deliver(tap)
 
     def refresh(self, reason: str = "refresh_requested") -> None:
@@ -152,7 +173,7 @@ class Slack(FakeServer):
 
     def _authorize(self, name: str, token: str, scopes: set[str]) -> Method:
         if name == "apps.connections.open":
-            method = Method(APP_SCOPE, lambda _: {"url": self.socket_mode.new_url()})
+            method = Method(APP_SCOPE, self._open_connection)
             expected = self.app_token
         elif name in self._methods.by_name:
             method, expected = self._methods.by_name[name], self.bot_token
@@ -170,10 +191,15 @@ class Slack(FakeServer):
             raise SlackError("missing_scope", needed=method.scope, provided=_listed(scopes))
         return method
 
+    def _open_connection(self, _: Json) -> Json:
+        """With Socket Mode off, Slack only warns. The socket then opens, and gets no payloads."""
+        warning = {"response_metadata": {"messages": ["[WARN] Socket Mode is not turned on."]}}
+        return {"url": self.socket_mode.new_url()} | (warning if self.webhooks.url else {})
+
     def _announce(self, conversation: Conversation, event: Json) -> None:
         """Of the `message` events, the app subscribes to `message.im` alone."""
         if conversation.direct and "im:history" in self.scopes:
-            self.socket_mode.deliver(Delivery(EVENT, payloads.direct_message(conversation, event)))
+            self.deliver(Delivery(EVENT, payloads.direct_message(conversation, event)))
         self.changed()
 
 

@@ -59,5 +59,5 @@ class ChannelPhone(SlackPhone):
         if self._conversation.read_scope in slack.scopes:
             stamped = event | {"event_ts": slack.workspace.timestamp()}
             payload = payloads.event_callback(self._conversation, stamped)
-            slack.socket_mode.deliver(Delivery(EVENT, payload))
+            slack.deliver(Delivery(EVENT, payload))
         slack.changed()

@@ -11,7 +11,7 @@ from halo_bot.demo.fakes.chat import Tap
 from halo_bot.demo.fakes.server import Json
 from halo_bot.demo.fakes.slack import payloads
 from halo_bot.demo.fakes.slack.content import read_post, read_update
-from halo_bot.demo.fakes.slack.sockets import COMMAND, PRESS, Delivery, Sockets
+from halo_bot.demo.fakes.slack.sockets import COMMAND, PRESS, Delivery
 from halo_bot.demo.fakes.slack.wire import SlackError, flag
 from halo_bot.demo.fakes.slack.workspace import Conversation, Post, User, Workspace
 
@@ -35,12 +35,9 @@ class _Origin:
 
 
 class Interactions:
-    def __init__(
-        self, service: "Slack", workspace: Workspace, sockets: Sockets, refused: list[str]
-    ) -> None:
+    def __init__(self, service: "Slack", workspace: Workspace, refused: list[str]) -> None:
         self._service = service
         self._workspace = workspace
-        self._sockets = sockets
         self._refused = refused
         self._origins: dict[str, _Origin] = {}
         self._presses: dict[Tap, Delivery] = {}
@@ -55,10 +52,13 @@ class Interactions:
             except SlackError as error:  # A socket has no way to tell the app.
                 self._refused.append(f"ack: {error.reason}")
 
+        def on_failure() -> None:
+            user.ephemerals.append(f"{payloads.COMMAND} failed because the app did not respond")
+
         payload = payloads.slash_command(user, conversation, text, self._response_url(origin))
         if enterprise := self._service.enterprise_id:
             payload["enterprise_id"] = enterprise
-        self._sockets.deliver(Delivery(COMMAND, payload, on_ack))
+        self._service.deliver(Delivery(COMMAND, payload, on_ack, on_failure))
 
     def press(self, user: User, conversation: Conversation, post: Post, action: Json) -> Tap:
         tap = user.latest_tap = Tap()
@@ -66,12 +66,15 @@ class Interactions:
         def on_ack(_: Json) -> None:
             tap.acknowledged = True
 
+        def on_failure() -> None:
+            tap.failed = True
+
         action = action | {"action_ts": self._workspace.timestamp()}
         url = self._response_url(_Origin(user, conversation, post))
         payload = payloads.block_actions(user, conversation, post, action, url)
         if enterprise := self._service.enterprise_id:  # the installation's, whoever pressed
             payload["enterprise"] = {"id": enterprise}
-        self._presses[tap] = Delivery(PRESS, payload, on_ack)
+        self._presses[tap] = Delivery(PRESS, payload, on_ack, on_failure)
         self.deliver(tap)
         return tap
 
@@ -81,10 +84,10 @@ class Interactions:
         now = self._workspace.timestamp()
         payload["container"] = payload["container"] | {"is_ephemeral": True, "message_ts": now}
         payload["actions"] = [{"type": "button", "action_id": "link", "action_ts": now}]
-        self._sockets.deliver(Delivery(PRESS, payload))
+        self._service.deliver(Delivery(PRESS, payload))
 
     def deliver(self, tap: Tap) -> None:
-        self._sockets.deliver(self._presses[tap])
+        self._service.deliver(self._presses[tap])
 
     def respond(self, key: str, response: Json) -> web.Response:
         """Serve a `response_url`. Unlike the Web API, it tells of errors by its status."""

@@ -60,9 +60,11 @@ _FEATURES = record(
 )
 _SETTINGS = record(
     {
-        "socket_mode_enabled": one_of(True),
-        "interactivity": record({"is_enabled": one_of(True)}),
-        "event_subscriptions": record({"bot_events": array(string(50), most=100)}),
+        "socket_mode_enabled": boolean,
+        "interactivity": record({"is_enabled": one_of(True)}, request_url=string(3000)),
+        "event_subscriptions": record(
+            {"bot_events": array(string(50), most=100)}, request_url=string(3000)
+        ),
     },
     org_deploy_enabled=boolean,
     token_rotation_enabled=boolean,
@@ -88,6 +90,9 @@ def check_manifest(manifest: Json) -> None:
         if command[1:] in _RESERVED.split():
             raise ValueError(f"{command} is reserved")
 
+    if not manifest["settings"]["socket_mode_enabled"]:
+        _check_request_urls(manifest)
+
     scopes = set(manifest["oauth_config"]["scopes"]["bot"])
     events = manifest["settings"]["event_subscriptions"]["bot_events"]
     for event in events:
@@ -99,3 +104,12 @@ def check_manifest(manifest: Json) -> None:
         raise ValueError(f"scopes are missing: {', '.join(sorted(missing))}")
     if APP_SCOPE in scopes:
         raise ValueError(f"{APP_SCOPE} belongs to the app-level token, not to the bot")
+
+
+def _check_request_urls(manifest: Json) -> None:
+    urls = {entry["command"]: entry.get("url") for entry in manifest["features"]["slash_commands"]}
+    for name in ("interactivity", "event_subscriptions"):
+        urls[name] = manifest["settings"][name].get("request_url")
+    for name, url in urls.items():
+        if not (url or "").startswith("https://"):
+            raise ValueError(f"{name} needs an https request URL, or socket_mode_enabled")

@@ -9,12 +9,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from aiohttp import WSMsgType, web
 
-from halo_bot.demo.fakes.server import FakeServer, Json, Refused, Stream, hang_up
+from halo_bot.demo.fakes.server import Json, Refused, Stream, hang_up
 from halo_bot.demo.fakes.slack.workspace import APP_ID
+
+if TYPE_CHECKING:
+    from halo_bot.demo.fakes.slack.api import Slack
 
 EVENT = "events_api"
 COMMAND = "slash_commands"
@@ -38,6 +41,8 @@ class Delivery:
     payload: Json
     # Given the payload of the acknowledgement, or nothing if that came too late to be used.
     on_ack: Callable[[Json], None] = lambda _: None
+    # Called when a request over HTTP fails, of which Slack tells the person.
+    on_failure: Callable[[], None] = lambda: None
 
 
 @dataclass(eq=False)
@@ -49,7 +54,7 @@ class _Socket:
 
 
 class Sockets:
-    def __init__(self, service: FakeServer) -> None:
+    def __init__(self, service: "Slack") -> None:
         self.envelopes: list[Envelope] = []
         self.ack_window = 3.0
         self._service = service
@@ -82,7 +87,9 @@ class Sockets:
 
     def deliver(self, delivery: Delivery, retry: int = 0) -> None:
         """Send by each live socket in turn. With none, only an event gets another chance."""
-        if live := self.live:
+        if self._service.webhooks.url:  # a retry, after Socket Mode was turned off
+            self._service.webhooks.deliver(delivery, retry)
+        elif live := self.live:
             self._send(live[len(self.envelopes) % len(live)], delivery, retry)
         elif delivery.type == EVENT:
             self._waiting.append((delivery, max(retry, 1)))
@@ -92,6 +99,10 @@ class Sockets:
         for socket in self.live:
             socket.state = "expiring"
             socket.outbox.put_nowait({"type": "disconnect", "reason": reason})
+
+    def turn_off(self) -> None:
+        self.refresh("link_disabled")
+        self._deliver_waiting()
 
     def drop(self) -> None:
         while self._sockets:
@@ -157,9 +168,12 @@ class Sockets:
         self._sockets.append(socket)
         hello = {"num_connections": len(self), "connection_info": {"app_id": APP_ID}}
         socket.outbox.put_nowait({"type": "hello", **hello})
+        self._deliver_waiting()
+        self._service.changed()
+
+    def _deliver_waiting(self) -> None:
         while self._waiting:
             self.deliver(*self._waiting.pop(0))
-        self._service.changed()
 
     def _acknowledge(self, text: str) -> None:
         try:
