@@ -1,4 +1,7 @@
-"""Follows a schema's references and validates answers, within limits, since an agent wrote it."""
+"""Follows a schema's references and validates answers, within limits, since an agent wrote it.
+
+Most questions have no schema, so the libraries load with the first that has one.
+"""
 
 import asyncio
 import json
@@ -9,9 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import pydantic_core
-from jsonschema import Draft202012Validator, ValidationError, validators
-from referencing import Registry
-from referencing.jsonschema import DRAFT202012
 
 from halo_bot.core.errors import HaloError
 from halo_bot.core.json_types import Json
@@ -51,7 +51,6 @@ class Checker:
 
     def __init__(self, schema: Json) -> None:
         self._steps_left = MAX_STEPS
-        self._deadline = time.thread_time() + MAX_CPU_SECONDS
         try:
             self._load(schema)
         except SchemaError:
@@ -60,6 +59,11 @@ class Checker:
             raise SchemaError(_BROKEN) from None
 
     def _load(self, schema: Json) -> None:
+        from jsonschema import Draft202012Validator, validators
+        from referencing import Registry
+        from referencing.jsonschema import DRAFT202012
+
+        self._deadline = time.thread_time() + MAX_CPU_SECONDS  # the imports do not count
         text = json.dumps(schema)
         if len(text) > MAX_SCHEMA_LENGTH:
             raise SchemaError(f"Its schema is over {MAX_SCHEMA_LENGTH:,} characters long.")
@@ -151,8 +155,10 @@ def _without_dialect(schema: Json) -> Json:
     return {k: v for k, v in schema.items() if not (k == "$schema" and isinstance(v, str))}
 
 
-def _linear_pattern(_: Any, pattern: str, value: Any, __: Any) -> Iterator[ValidationError]:
+def _linear_pattern(_: Any, pattern: str, value: Any, __: Any) -> Iterator[Exception]:
     """Checks `pattern` with pydantic's engine, which limits its size and never backtracks."""
+    from jsonschema import ValidationError
+
     if isinstance(value, str):
         matcher = pydantic_core.SchemaValidator(
             pydantic_core.core_schema.str_schema(pattern=pattern)

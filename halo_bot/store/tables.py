@@ -2,6 +2,9 @@
 
 Times are seconds since the epoch, except the ledger's. Agents' text is stored only inside ASCII
 JSON, so no NUL or broken Unicode reaches the database.
+
+The migrations create these tables. They give each partial index the same condition on Postgres,
+which is left out here, because naming that dialect would load it into every bot on SQLite.
 """
 
 from sqlalchemy import (
@@ -143,13 +146,11 @@ questions = Table(
         "subject",
         unique=True,
         sqlite_where=text("closed_at IS NULL"),
-        postgresql_where=text("closed_at IS NULL"),
     ),
     Index(
         "halo_questions_closed",
         "closed_at",
         sqlite_where=text("closed_at IS NOT NULL"),
-        postgresql_where=text("closed_at IS NOT NULL"),
     ),
     sqlite_autoincrement=True,
 )
@@ -190,7 +191,6 @@ copies = Table(
         "due",
         "question_id",
         sqlite_where=text("due IS NOT NULL"),
-        postgresql_where=text("due IS NOT NULL"),
     ),
 )
 
@@ -364,7 +364,6 @@ events = Table(
         "idempotency",
         unique=True,
         sqlite_where=text("idempotency IS NOT NULL"),
-        postgresql_where=text("idempotency IS NOT NULL"),
     ),
 )
 
@@ -386,7 +385,6 @@ decisions = Table(
         "halo_decisions_command",
         "last_at",
         sqlite_where=text("command IS NOT NULL"),
-        postgresql_where=text("command IS NOT NULL"),
     ),
 )
 

@@ -1,7 +1,11 @@
-"""The routes of an ask's receipt, and of the public key that verifies it."""
+"""The routes of an ask's receipt, and of the public key that verifies it.
+
+The JWT library takes megabytes and most bots sign nothing, so it loads at the first request.
+"""
 
 import asyncio
 import logging
+from typing import TYPE_CHECKING
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
@@ -10,12 +14,12 @@ from halo_bot.core.errors import HaloError
 from halo_bot.core.json_types import Json
 from halo_bot.inbox.asks import find_approved
 from halo_bot.inbox.service import Inbox
-from halo_bot.receipts.claims import receipt_of
-from halo_bot.receipts.tokens import SigningKey, TokenType
 from halo_bot.schemas.errors import Error
-from halo_bot.services.signing_key import ensure_signing_key
 from halo_bot.store.secrets import SecretStore
 from halo_bot.web.auth import agent_router, request_key
+
+if TYPE_CHECKING:
+    from halo_bot.receipts.tokens import SigningKey
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +40,9 @@ def routes(inbox: Inbox, secret_store: SecretStore) -> APIRouter:
     @for_agents.get("/v1/asks/{id}/receipt")
     async def receipt(request: Request, id: str) -> SignedReceipt:
         """Returns the signed receipt of an approved ask."""
+        from halo_bot.receipts.claims import receipt_of
+        from halo_bot.receipts.tokens import TokenType
+
         key = request_key(request.scope)
         question = await inbox.transact(find_approved, key, id)
         claims = await asyncio.to_thread(receipt_of, question, key.name)  # masking may take long
@@ -56,7 +63,9 @@ class _KeyLoader:
         self._lock = asyncio.Lock()
         self._logged = ""
 
-    async def load(self) -> SigningKey:
+    async def load(self) -> "SigningKey":
+        from halo_bot.services.signing_key import ensure_signing_key
+
         try:
             async with self._lock:
                 return await self._inbox.transact(ensure_signing_key, self._secret_store)
