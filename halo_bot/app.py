@@ -1,5 +1,6 @@
 """The one place where the parts are wired together."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from halo_bot import logs
 from halo_bot.core.callbacks import CallbackFailure
-from halo_bot.core.channel import Channel, NetworkSpec
+from halo_bot.core.channel import Channel, NetworkSpec, Role
 from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import ME, Network
 from halo_bot.credentials import Connections, resolve
@@ -17,17 +18,18 @@ from halo_bot.http_options import set_process_options
 from halo_bot.lagrange.login import Login
 from halo_bot.ledger.changes import record_policy, record_starting_state
 from halo_bot.runtime.clock import Clock
-from halo_bot.runtime.leader import lead, lead_temporarily
+from halo_bot.runtime.leader import RETRY_INTERVAL, lead, lead_temporarily
 from halo_bot.runtime.tasks import race
 from halo_bot.services.callbacks import Attempt
 from halo_bot.settings import NETWORKS, Settings
 from halo_bot.store import people
-from halo_bot.store.database import Backend, Database, Tx
+from halo_bot.store.database import Backend, Database, DatabaseError, Tx
 from halo_bot.store.migrate import HEAD, migrate, version
 from halo_bot.store.secrets import SecretStore
 from halo_bot.store.signals import DatabaseChanged
 from halo_bot.store.sqlite import Sqlite
 from halo_bot.workers.callbacks import PostCallback
+from halo_bot.workers.incoming.webhooks import WebhookDispatcher
 from halo_bot.workers.pairing import run_pairing_workers
 from halo_bot.workers.start import run_workers
 
@@ -101,11 +103,25 @@ class App:
         )
         return Inbox(self.database, self.clock, config)
 
-    async def run(self) -> None:
+    async def run(self, *, http: bool = True) -> None:
         """Runs the bot until cancelled, and stands by while another process leads."""
-        work = partial(self._with_channels, self._run_workers)
+        role = Role.SERVER if http else Role.WORKER
+        work = partial(self._with_channels, partial(self._run_workers, role))
         watch_policy = self.policy.watch(self.clock, self.record_policy)
         await race(watch_policy, self.database.watch(), lead(self.database, work))
+
+    @cached_property
+    def webhooks(self) -> WebhookDispatcher:
+        return WebhookDispatcher(self.database, self.clock)
+
+    async def run_webhooks(self) -> None:
+        """Keeps channels open for `webhooks`, as the leader or not, until cancelled."""
+        while self.settings.public_url:
+            try:
+                await self._with_channels(lambda channels, _: self.webhooks.serve(channels))
+            except DatabaseError:  # `run` reports it
+                await asyncio.sleep(RETRY_INTERVAL)
+        await asyncio.Event().wait()
 
     async def run_pairing(self) -> None:
         """Runs the pairing workers until cancelled, whenever no bot runs or wants to."""
@@ -116,7 +132,9 @@ class App:
         work = partial(self._with_channels, run)
         await race(self.database.watch(), lead_temporarily(self.database, work))
 
-    async def _run_workers(self, channels: Sequence[Channel], connections: Connections) -> None:
+    async def _run_workers(
+        self, role: Role, channels: Sequence[Channel], connections: Connections
+    ) -> None:
         async with AsyncExitStack() as stack:
             sources = {
                 person: await stack.enter_async_context(open_lagrange(login))
@@ -132,6 +150,7 @@ class App:
                 self.secret_store,
                 post,
                 self.policy,
+                role,
             )
 
     async def _with_channels(
@@ -165,6 +184,7 @@ async def open_app(
 ) -> AsyncIterator[App]:
     clock = clock or Clock()
     set_process_options(settings.http)
+    logs.register_secrets(settings.slack_signing_secret)
     logs.register_secrets(settings.secret, settings.lagrange_key, *settings.credentials.values())
     async with aclosing(Database(_backend(settings), clock.now)) as database:
         app = App(

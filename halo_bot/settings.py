@@ -13,7 +13,7 @@ from halo_bot.channels.telegram import spec as telegram
 from halo_bot.core.channel import NetworkSpec
 from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import Network
-from halo_bot.core.user_input import base_url, strip_quotes
+from halo_bot.core.user_input import base_url, public_url, strip_quotes
 from halo_bot.environment import DEFAULT_PORT, home_of, read_environment
 from halo_bot.http_options import HttpOptions
 from halo_bot.lagrange.login import clean_key, halo_state_path
@@ -42,6 +42,8 @@ class Settings:
     # `NETWORKS`, adjusted to settings such as the name of Slack's command.
     networks: Mapping[Network, NetworkSpec] = field(default_factory=NETWORKS.copy)
     http: HttpOptions = field(default_factory=HttpOptions)
+    public_url: str = ""  # set in webhook mode
+    slack_signing_secret: str | None = None
 
     @property
     def policy_path(self) -> Path:
@@ -58,6 +60,8 @@ def load_settings(environment: Mapping[str, str], env_file: Path | None = None) 
     values = read_environment(environment, env_file)
     server, key = values.get("LAGRANGE_SERVER"), values.get("LAGRANGE_KEY")
     policy = values.get("HALO_POLICY")
+    if public := values.get("HALO_PUBLIC_URL", ""):
+        public = values["HALO_PUBLIC_URL"] = public_url(public, "HALO_PUBLIC_URL")
     return Settings(
         home=home_of(values),
         database_url=_database_url(values),
@@ -78,8 +82,13 @@ def load_settings(environment: Mapping[str, str], env_file: Path | None = None) 
             for spec in NETWORKS.values()
             if (name := spec.url_variable) in values
         },
-        networks=NETWORKS | {SLACK.network: slack.spec_for(values)},
+        networks={
+            TELEGRAM.network: telegram.spec_for(public),
+            SLACK.network: slack.spec_for(values),
+        },
         http=HttpOptions.from_variables(values),
+        public_url=public,
+        slack_signing_secret=values.get("SLACK_SIGNING_SECRET"),
     )
 
 

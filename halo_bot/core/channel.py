@@ -198,30 +198,66 @@ RoomEvent = RoomPress | RoomCommand | RoomAccess | RoomMoved
 Incoming = Press | Command | RoomEvent
 
 
+class Role(Enum):
+    """The kind of process that a channel receives in."""
+
+    SERVER = auto()  # `halo serve`
+    WORKER = auto()  # `halo serve --no-http`, which cannot take a webhook's requests itself
+    COMMAND = auto()  # leads for a moment, and must leave the bot's webhook as it found it
+
+
 class Receiver(Protocol):
     """Stores the presses and commands that a channel receives.
 
     When a method returns, its work is stored. Only then may the network be told to forget the
-    update.
+    update. An `update_id` is committed with the effect, and an update that comes with the same one
+    within 30 days changes nothing.
     """
+
+    role: Role
 
     def listening(self) -> None: ...
 
-    async def on_press(self, press: Press) -> None: ...
+    async def on_press(self, press: Press, update_id: str = "") -> None: ...
 
-    async def on_command(self, command: Command) -> None: ...
+    async def on_command(self, command: Command, update_id: str = "") -> None: ...
 
-    async def on_room_event(self, event: RoomEvent) -> None: ...
+    async def on_room_event(self, event: RoomEvent, update_id: str = "") -> None: ...
+
+    async def claim_webhook(self, url: str) -> str:
+        """Records `url` as this bot's own, and returns its random salt, the same in any process."""
+
+    async def webhook_salt(self, url: str) -> str | None:
+        """Returns the salt of `url`, or None if this bot never claimed it."""
 
 
-async def pass_on(incoming: Incoming | None, receiver: Receiver) -> None:
+async def pass_on(incoming: Incoming | None, receiver: Receiver, update_id: str = "") -> None:
     """Calls the receiver's method for this kind of thing."""
     if isinstance(incoming, Press):
-        await receiver.on_press(incoming)
+        await receiver.on_press(incoming, update_id)
     elif isinstance(incoming, Command):
-        await receiver.on_command(incoming)
+        await receiver.on_command(incoming, update_id)
     elif incoming is not None:
-        await receiver.on_room_event(incoming)
+        await receiver.on_room_event(incoming, update_id)
+
+
+@dataclass(frozen=True, repr=False)
+class WebhookRequest:
+    """An HTTP request to a network's webhook. Anyone may have sent it."""
+
+    headers: Mapping[str, str]  # by lower-case name
+    body: bytes
+
+
+@dataclass(frozen=True)
+class WebhookReply:
+    status: int = 200
+    body: str = ""
+    content_type: str = "text/plain"
+
+
+def webhook_path(network: Network) -> str:
+    return f"/webhooks/{network}"
 
 
 @dataclass(frozen=True)
@@ -254,7 +290,17 @@ class Channel(Protocol):
         """Opens a private chat with the account of this id, if bots may write first."""
 
     async def listen(self, receiver: Receiver) -> None:
-        """Passes presses and commands to `receiver`, until cancelled or the connection fails."""
+        """Passes presses and commands to `receiver`, until cancelled or the connection fails.
+
+        Only the leader calls it. In webhook mode it sets the webhook up and watches over it.
+        """
+
+    async def handle_webhook(self, request: WebhookRequest, receiver: Receiver) -> WebhookReply:
+        """Checks that the network sent `request`, passes it to `receiver`, and then replies.
+
+        Any process calls it, without `listen`, and for several requests at once. A `HaloError`
+        becomes status 503, which asks the network to send the request again.
+        """
 
     async def send(
         self, address: Address, page: Page, token: CardToken, topic: str = ""
@@ -299,3 +345,4 @@ class NetworkSpec:
     url_variable: str
     default_url: str
     open: Callable[[Mapping[str, str], str], Channel]  # from credentials and the API's URL
+    webhook_url: str = ""  # where the network posts its updates, if it is in webhook mode

@@ -16,6 +16,18 @@ def is_loopback(url: str) -> bool:
     return host in ("localhost", "::1") or (host[:4] == "127." and host.replace(".", "").isdigit())
 
 
+def public_url(typed: str, name: str) -> str:
+    """Like `base_url`, for an address of this bot that a chat network will post to."""
+    url = base_url(typed, name)
+    if not (url.startswith("https://") or is_loopback(url)):
+        raise HaloError(f"{name} must start with https://, since chat networks post only to that.")
+    if not url.isascii() or set("?#{}") & set(typed):
+        raise HaloError(f"{name} must be a plain address in ASCII, without ? or #.")
+    if "/webhooks/" in f"{urlsplit(url).path}/":
+        raise HaloError(f"{name} is the bot's own address. Leave /webhooks and the rest out.")
+    return url
+
+
 def base_url(typed: str, name: str) -> str:
     """Normalizes a typed address: a scheme, a lower-case host, and no trailing slash.
 

@@ -3,7 +3,7 @@
 from sqlalchemy import delete, select
 
 from halo_bot.core.ids import INBOX
-from halo_bot.store import callbacks
+from halo_bot.store import callbacks, seen_updates
 from halo_bot.store.database import Tx
 from halo_bot.store.outbox import Priority
 from halo_bot.store.tables import (
@@ -22,8 +22,8 @@ PRUNE_BATCH = 500
 
 
 def prune(tx: Tx, before: float) -> bool:
-    """Deletes old news, runs, codes and grants, and a batch each of the callbacks and the source
-    questions that ended before then.
+    """Deletes old news, runs, codes and grants, and a batch each of the seen updates, the
+    callbacks and the source questions from before then.
 
     Returns True if more is left to delete.
     """
@@ -42,4 +42,5 @@ def prune(tx: Tx, before: float) -> bool:
         .limit(PRUNE_BATCH)
     )
     deleted = tx.sql.execute(delete(questions).where(questions.c.id.in_(old))).rowcount
-    return callbacks.prune(tx, before, PRUNE_BATCH) or deleted == PRUNE_BATCH
+    more = [table.prune(tx, before, PRUNE_BATCH) for table in (callbacks, seen_updates)]
+    return any(more) or deleted == PRUNE_BATCH

@@ -54,6 +54,11 @@ class CallbackDue:
 
 
 @dataclass(frozen=True)
+class StatusRequested:
+    """A command waits for the leader's reply."""
+
+
+@dataclass(frozen=True)
 class DatabaseChanged:
     """Anything may have changed: another process wrote, or people or credentials changed."""
 
@@ -65,6 +70,7 @@ Signal = (
     | BlockedChatsChanged
     | TimerSet
     | CallbackDue
+    | StatusRequested
     | DatabaseChanged
 )
 

@@ -308,6 +308,32 @@ callbacks = Table(
     Index("halo_callbacks_due", "state", "key_id", "due_at"),
 )
 
+webhooks = Table(
+    "halo_webhooks",
+    metadata,
+    Column("url", Text, primary_key=True),
+    Column("salt", Text, nullable=False),
+)
+
+seen_updates = Table(
+    "halo_seen_updates",
+    metadata,
+    Column("network", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+    Index("halo_seen_updates_at", "at"),
+    sqlite_with_rowid=False,
+)
+
+status_requests = Table(
+    "halo_status_requests",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("chat_id", Integer, ForeignKey(chats.c.id), nullable=False),
+    Column("command", Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
 runs = Table(
     "halo_runs",
     metadata,

@@ -15,16 +15,16 @@ from halo_bot.web.body_limits import BodyReader
 from halo_bot.web.errors import add_error_handlers
 from halo_bot.web.lazy_app import LazyApp
 from halo_bot.web.readiness import ReadinessCheck
-from halo_bot.web.routes import asks, ledger, monitoring, receipts
+from halo_bot.web.routes import asks, ledger, monitoring, receipts, webhooks
 from halo_bot.web.server import serve_http
 
 
 async def serve_api(app: App, listener: socket.socket) -> None:
-    """Serves the HTTP, A2A and MCP APIs on `listener`, until cancelled."""
+    """Serves the HTTP, A2A and MCP APIs, and the webhooks, on `listener`, until cancelled."""
     inbox = app.inbox()
     a2a, mcp = LazyApp("halo_bot.web.a2a", inbox), LazyApp("halo_bot.web.mcp", inbox)
     api = build_api(app, inbox, a2a, mcp)
-    await race(serve_http(api, listener), inbox.run(), a2a.run(), mcp.run())
+    await race(serve_http(api, listener), inbox.run(), a2a.run(), mcp.run(), app.run_webhooks())
 
 
 def build_api(app: App, inbox: Inbox, a2a: ASGIApp, mcp: ASGIApp) -> FastAPI:
@@ -38,6 +38,9 @@ def build_api(app: App, inbox: Inbox, a2a: ASGIApp, mcp: ASGIApp) -> FastAPI:
     api.include_router(asks.routes(inbox))
     api.include_router(ledger.routes(inbox))
     api.include_router(receipts.routes(inbox, app.secret_store))
+    for spec in app.settings.networks.values():
+        if spec.webhook_url:
+            api.include_router(webhooks.routes(app.webhooks, spec))
     api.router.routes += [
         Route("/a/{person}/.well-known/agent-card.json", a2a, methods=["GET"]),
         # These get every method, and refuse the wrong ones themselves.

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from halo_bot.cards import replies
-from halo_bot.core.channel import Channel, NetworkSpec
+from halo_bot.core.channel import Channel, NetworkSpec, Role
 from halo_bot.core.chat import Chat
-from halo_bot.core.health import RELAY, SENDER, Component, network_component
+from halo_bot.core.health import RELAY, SENDER, STATUS_REPLIES, Component, network_component
 from halo_bot.core.ids import Network, Person
 from halo_bot.runtime.clock import Clock
 from halo_bot.store import outbox
@@ -14,6 +14,7 @@ from halo_bot.store.database import Database
 from halo_bot.workers.delivery import jobs
 from halo_bot.workers.delivery.sender import MessageSender
 from halo_bot.workers.incoming.router import IncomingRouter
+from halo_bot.workers.incoming.status_requests import reply_to_status_requests
 from halo_bot.workers.runner import Worker, run_supervised, worker_context
 
 
@@ -34,8 +35,11 @@ async def run_pairing_workers(
     async with worker_context(database, clock) as context:
         context.health.report(RELAY, "Paused while a command pairs or tests a chat.")
         sender = MessageSender(context, networks, channels, partial(jobs.claim, unprompted=False))
-        workers: dict[Component, Worker] = {SENDER: sender.run}
+        workers: dict[Component, Worker] = {
+            SENDER: sender.run,
+            STATUS_REPLIES: partial(reply_to_status_requests, context, reply_not_serving),
+        }
         for channel in channels:
-            router = IncomingRouter(context, channel, reply_not_serving)
+            router = IncomingRouter(context, channel, Role.COMMAND)
             workers[network_component(channel.title)] = partial(channel.listen, router)
         await run_supervised(context, workers, [sender.on_signal])

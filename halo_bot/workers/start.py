@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from halo_bot.core.channel import Channel, NetworkSpec
+from halo_bot.core.channel import Channel, NetworkSpec, Role
 from halo_bot.core.health import (
     CALLBACKS,
     DATABASE,
@@ -12,6 +12,7 @@ from halo_bot.core.health import (
     POLICY,
     RETENTION,
     SENDER,
+    STATUS_REPLIES,
     Component,
     network_component,
 )
@@ -25,6 +26,7 @@ from halo_bot.workers.deadlines import enforce_deadlines
 from halo_bot.workers.delivery.sender import MessageSender
 from halo_bot.workers.incoming.commands import StatusCommands
 from halo_bot.workers.incoming.router import IncomingRouter
+from halo_bot.workers.incoming.status_requests import reply_to_status_requests
 from halo_bot.workers.integrity import check_integrity_periodically
 from halo_bot.workers.policy import follow_policy
 from halo_bot.workers.retention import prune_periodically
@@ -46,6 +48,7 @@ async def run_workers(
     secret_store: SecretStore,
     post_callback: PostCallback,
     policy: "PolicyFile",
+    role: Role,
 ) -> None:
     """Runs every worker of the bot, until cancelled."""
     followed = {(person, source.origin) for person, source in sources.items()}
@@ -59,6 +62,7 @@ async def run_workers(
         }
         sender = MessageSender(context, networks, channels)
         callbacks = CallbackSender(context, secret_store, post_callback)
+        status = StatusCommands(context, pollers)
         workers: dict[Component, Worker] = {
             SENDER: sender.run,
             CALLBACKS: callbacks.run,
@@ -66,9 +70,10 @@ async def run_workers(
             DATABASE: partial(check_integrity_periodically, context),
             DEADLINES: partial(enforce_deadlines, context),
             POLICY: partial(follow_policy, context, policy),
+            STATUS_REPLIES: partial(reply_to_status_requests, context, status.reply),
         }
         for channel in channels:
-            router = IncomingRouter(context, channel, StatusCommands(context, pollers).reply)
+            router = IncomingRouter(context, channel, role)
             workers[network_component(channel.title)] = partial(channel.listen, router)
         for person, poller in pollers.items():
             for component, worker in poller.workers().items():

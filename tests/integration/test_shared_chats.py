@@ -12,6 +12,7 @@ from halo_bot.core.channel import (
     ChatMovedError,
     Command,
     FailureKind,
+    Role,
     RoomAccess,
     RoomCommand,
     RoomMoved,
@@ -30,6 +31,8 @@ SLACK = pytest.mark.parametrize("name", ["slack"])
 class Listener:
     """A channel, and the `Receiver` that keeps what it passes on."""
 
+    role = Role.SERVER
+
     def __init__(self, network, channel):
         self.network, self.service, self.channel = network, network.service, channel
         self.ready = asyncio.Event()
@@ -38,7 +41,7 @@ class Listener:
     def listening(self):
         self.ready.set()
 
-    async def on_room_event(self, event):
+    async def on_room_event(self, event, update_id):
         self._heard.put_nowait(event)
 
     on_press = on_command = on_room_event

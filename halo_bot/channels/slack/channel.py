@@ -38,6 +38,8 @@ from halo_bot.core.channel import (
     Receiver,
     RoomPress,
     Sender,
+    WebhookReply,
+    WebhookRequest,
 )
 from halo_bot.core.ids import Account, Address, CardToken, MessageRef
 from halo_bot.core.json_types import Json
@@ -121,6 +123,9 @@ class SlackChannel:
                 watching.cancel()
         except* ChannelError as errors:
             raise errors.exceptions[0] from None
+
+    async def handle_webhook(self, request: WebhookRequest, receiver: Receiver) -> WebhookReply:
+        return WebhookReply(404, "Slack is in Socket Mode.")
 
     async def _watch_token(self) -> NoReturn:
         while True:

@@ -12,7 +12,8 @@ from telegram.request import HTTPXRequest
 from halo_bot.channels.telegram import incoming, markup
 from halo_bot.channels.telegram.constants import NETWORK, OPEN_CHAT_PARAMETER, TITLE
 from halo_bot.channels.telegram.errors import as_channel_errors, as_chat_errors
-from halo_bot.channels.telegram.polling import Poller
+from halo_bot.channels.telegram.transport import Transport
+from halo_bot.channels.telegram.webhook import WebhookHandler
 from halo_bot.core.card import MAX_FRAME_LENGTH, Page
 from halo_bot.core.channel import (
     COMMANDS,
@@ -26,6 +27,8 @@ from halo_bot.core.channel import (
     Receiver,
     RoomPress,
     Sender,
+    WebhookReply,
+    WebhookRequest,
 )
 from halo_bot.core.ids import Address, CardToken, MessageRef
 from halo_bot.core.json_types import Json
@@ -52,7 +55,7 @@ class TelegramChannel:
         RateLimit(frozenset(ChannelCall), per_second=15.5 / 60, burst=4, per_chat=True),
     )
 
-    def __init__(self, token: str, url: str) -> None:
+    def __init__(self, token: str, url: str, webhook_url: str = "") -> None:
         self._bot_id = token.partition(":")[0]
         self._http = HTTPXRequest(
             read_timeout=15,
@@ -70,7 +73,8 @@ class TelegramChannel:
         )
         self._me: User | None = None
         self._has_menu = False
-        self._poller = Poller(self._bot)
+        self._transport = Transport(self._bot, webhook_url)
+        self._webhook = WebhookHandler(self._bot, webhook_url, self._identity)
 
     async def check(self) -> str:
         return f"@{(await self._identity(refresh=True)).username}"
@@ -108,7 +112,10 @@ class TelegramChannel:
 
     async def listen(self, receiver: Receiver) -> NoReturn:
         await self._register_menu()
-        await self._poller.run(receiver, await self._identity())
+        await self._transport.run(receiver, await self._identity())
+
+    async def handle_webhook(self, request: WebhookRequest, receiver: Receiver) -> WebhookReply:
+        return await self._webhook.handle(request, receiver)
 
     async def _register_menu(self) -> None:
         if self._has_menu:

@@ -53,6 +53,24 @@ def parse(update: Update, bot: User) -> Incoming | None:
     return None
 
 
+def sent_at(update: Update) -> float | None:
+    """Returns when it happened, by Telegram's clock. A press does not say."""
+    event = update.message or update.my_chat_member
+    return event.date.timestamp() if event else None
+
+
+def unique_id(update: Update, bot: User) -> str:
+    """Returns what tells this update from every other, and is the same when it comes again.
+
+    `update_id` alone does not: each bot counts its own, and from a random one after a quiet week.
+    """
+    if update.callback_query:
+        return f"{bot.id}/press/{update.callback_query.id}"
+    if message := update.message:
+        return f"{bot.id}/message/{message.chat.id}/{message.message_id}/{sent_at(update)}"
+    return f"{bot.id}/update/{update.update_id}/{sent_at(update)}"
+
+
 def _press(query: CallbackQuery, bot: User) -> Press | RoomPress | None:
     # A press on a deleted message still has the chat and the message's id, which is all we use.
     if not query.message:

@@ -40,7 +40,9 @@ class Poller:
             if time.time() - self._conflict_at > CONFLICT_COOLDOWN:
                 receiver.listening()
             for update in sorted(updates, key=lambda update: update.update_id):
-                await pass_on(incoming.parse(update, me), receiver)
+                # A card remembers its latest presses, which is enough where nobody can replay one.
+                update_id = "" if update.callback_query else incoming.unique_id(update, me)
+                await pass_on(incoming.parse(update, me), receiver, update_id)
             self._offset = max((update.update_id + 1 for update in updates), default=None)
             self._offset_at, timeout = time.time(), LONG_POLL_TIMEOUT
 

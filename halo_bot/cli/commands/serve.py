@@ -88,7 +88,7 @@ async def _run(app: App, listener: socket.socket | None) -> None:
         if listener and not app.settings.on_heroku:  # where no agent shares the disk
             await stack.enter_async_context(publish_endpoint(app, listener))
         await _check(app, connections, paired)
-        await app.run()
+        await app.run(http=listener is not None)
 
 
 async def _check(app: App, connections: Connections, paired: list[Chat]) -> None:

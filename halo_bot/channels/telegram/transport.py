@@ -1,0 +1,152 @@
+"""Chooses, in the leader, between polling and the webhook, and tells Telegram which it is.
+
+Telegram has one queue of updates for both. No call here drops it, so a switch loses none.
+"""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from typing import NoReturn
+
+from telegram import Bot, User, WebhookInfo
+
+from halo_bot.channels.telegram.errors import as_channel_errors
+from halo_bot.channels.telegram.incoming import UPDATE_TYPES
+from halo_bot.channels.telegram.polling import Poller
+from halo_bot.channels.telegram.webhook import secret_token
+from halo_bot.core.channel import ChannelError, FailureKind, Receiver, Role
+from halo_bot.core.text import mask, safe_line
+
+log = logging.getLogger(__name__)
+# Telegram keeps one person's presses in order, and one chat's messages, whatever this is.
+MAX_CONNECTIONS = 10
+# The rest are in seconds. This is how often the leader asks Telegram how the webhook does.
+CHECK_INTERVAL = {Role.SERVER: 10.0, Role.WORKER: 3.0, Role.COMMAND: 1.0}
+# Telegram retries at least every two minutes, so an older error is not why updates wait.
+ERROR_LIFETIME = 150
+# How long a process without HTTP polls before it tries the webhook again.
+WORKER_POLLS_FOR = 600
+RESTORE_TIMEOUT = 5
+
+FOREIGN_WEBHOOK = (
+    "This bot has a webhook that another program set, so its presses go there. Delete it, or use "
+    "another bot."
+)
+
+
+def delivery_problem(info: WebhookInfo) -> str:
+    """Returns why updates wait at Telegram, if they do because the webhook fails."""
+    failed_at = info.last_error_date.timestamp() if info.last_error_date else 0
+    if not info.pending_update_count or time.time() - failed_at > ERROR_LIFETIME:
+        return ""
+    cause = safe_line(mask(info.last_error_message or ""), 100).rstrip(".")
+    return f"Telegram cannot deliver to {info.url}: {cause}. Check that it leads to the bot."
+
+
+class Transport:
+    """`url` is the webhook's address by this process's settings, or empty for polling."""
+
+    def __init__(self, bot: Bot, url: str) -> None:
+        self._bot = bot
+        self._url = url
+        self._poller = Poller(bot)
+        self._is_set = False
+
+    async def run(self, receiver: Receiver, me: User) -> NoReturn:
+        if receiver.role is Role.COMMAND:
+            await self._run_for_command(receiver, me)
+        elif not self._url:
+            await self._poll(receiver, me)
+        elif receiver.role is Role.WORKER:
+            await self._run_without_http(receiver, me)
+        else:
+            await self._keep_webhook(receiver)
+
+    async def _poll(self, receiver: Receiver, me: User) -> NoReturn:
+        """Polls, and first deletes the webhook if this bot set it. Another's makes a poll fail."""
+        url = (await self._info()).url
+        if url and await receiver.webhook_salt(url):
+            await self._delete()
+            log.info("Telegram's webhook is deleted, and the bot polls")
+        await self._poller.run(receiver, me)
+
+    async def _keep_webhook(self, receiver: Receiver) -> NoReturn:
+        """Sets the webhook, and raises if it fails. It stays set when the bot stops."""
+        while True:
+            if problem := delivery_problem(await self._ensure_webhook(receiver)):
+                raise ChannelError(FailureKind.LATER, problem, retry_after=1.0)
+            receiver.listening()
+            await asyncio.sleep(CHECK_INTERVAL[receiver.role])
+
+    async def _run_without_http(self, receiver: Receiver, me: User) -> NoReturn:
+        """Leaves the updates to the processes that serve HTTP, and polls if none takes them."""
+        while True:
+            await self._ensure_webhook(receiver)
+            if await self._wait_until_stuck(receiver, self._url):
+                log.warning("Nothing takes Telegram's updates at %s, so the bot polls", self._url)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(WORKER_POLLS_FOR):
+                        await self._poll(receiver, me)
+
+    async def _run_for_command(self, receiver: Receiver, me: User) -> NoReturn:
+        """Leaves the bot's webhook alone while it works, as it does if it wakes a sleeping bot.
+
+        If nothing takes the updates there, this polls for them, and puts the webhook back after.
+        """
+        while (url := (await self._info()).url) and (salt := await receiver.webhook_salt(url)):
+            if await self._wait_until_stuck(receiver, url):
+                try:
+                    await self._poll(receiver, me)
+                finally:
+                    await self._restore(url, salt)
+        await self._poller.run(receiver, me)
+
+    async def _wait_until_stuck(self, receiver: Receiver, url: str) -> bool:
+        """Returns True once updates wait at two checks in a row, or False if the URL changes."""
+        waited = False
+        while (info := await self._info()).url == url:
+            if waited and info.pending_update_count:
+                return True
+            waited = bool(info.pending_update_count)
+            receiver.listening()
+            await asyncio.sleep(CHECK_INTERVAL[receiver.role])
+        return False
+
+    async def _ensure_webhook(self, receiver: Receiver) -> WebhookInfo:
+        """Sets the webhook if it is missing, and once in any case, since its secret is hidden."""
+        info = await self._info()
+        if self._is_set and info.url == self._url:
+            return info
+        if info.url and info.url != self._url and not await receiver.webhook_salt(info.url):
+            raise ChannelError(FailureKind.BLOCKED, FOREIGN_WEBHOOK)
+        # The claim comes first, so that a crash cannot leave a webhook that looks like another's.
+        await self._set(self._url, await receiver.claim_webhook(self._url))
+        self._is_set = True
+        log.info("Telegram posts its updates to %s", self._url)
+        return await self._info()
+
+    async def _restore(self, url: str, salt: str) -> None:
+        try:
+            async with asyncio.timeout(RESTORE_TIMEOUT):
+                await self._set(url, salt)
+        except (ChannelError, TimeoutError):
+            log.error("Telegram's webhook could not be put back. The bot sets it when it starts.")
+
+    async def _info(self) -> WebhookInfo:
+        with as_channel_errors():
+            return await self._bot.get_webhook_info()
+
+    async def _set(self, url: str, salt: str) -> None:
+        with as_channel_errors():
+            await self._bot.set_webhook(
+                url,
+                max_connections=MAX_CONNECTIONS,
+                allowed_updates=UPDATE_TYPES,
+                secret_token=secret_token(self._bot.token, salt),
+            )
+
+    async def _delete(self) -> None:
+        with as_channel_errors():
+            await self._bot.delete_webhook()
+        self._poller = Poller(self._bot)  # an offset from before the webhook could skip updates
