@@ -154,7 +154,7 @@ class Lagrange(FakeServer, Waits, Runs):
         run = self._runs.get(task_id) or self._find(task_id).run
         # Taken first, because reading the run may be what ends its root's lag.
         tasks = [task.stored.view for task in run.tasks if task.stored and not run.plain]
-        if not (described := read_run(run)):
+        if not (described := read_run(run, self._maybe_waiting())):
             raise Refused(404, "no such run")
         return compact({"run": described, "tasks": tasks, "entries": run.entries})
 

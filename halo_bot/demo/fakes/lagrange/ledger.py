@@ -85,6 +85,7 @@ class Ledger(ABC):
         self.log: list[Json] = []
         self._tasks: dict[str, Task] = {}
         self._runs: dict[str, Run] = {}
+        self._changed_or_waiting: dict[str, Task] = {}
         self._last_time = 0
 
     @abstractmethod
@@ -107,6 +108,15 @@ class Ledger(ABC):
         if (parent := self._parent(task)) and task in parent.children:
             parent.children.remove(task)
         self.changed()
+
+    def _maybe_waiting(self) -> list[Task]:
+        """The tasks that wait or whose reads lag. Its cost does not grow with the past ones."""
+        self._changed_or_waiting = {
+            task_id: task
+            for task_id, task in self._changed_or_waiting.items()
+            if task_id in self._tasks and (task.now.wait or task.stale_reads)
+        }
+        return list(self._changed_or_waiting.values())
 
     def _parent(self, task: Task) -> Task | None:
         return self._tasks.get(task.view.get("parentTaskId", ""))
@@ -140,7 +150,7 @@ class Ledger(ABC):
     def _add(self, snapshot: Snapshot, run_id: str) -> Task:
         run = self._runs.setdefault(run_id, Run(run_id))
         task = Task(run, snapshot, stale_reads=self.lag_reads)
-        self._tasks[task.id] = task
+        self._tasks[task.id] = self._changed_or_waiting[task.id] = task
         run.tasks.append(task)
         if parent := self._parent(task):
             parent.children.append(task)
@@ -187,6 +197,7 @@ class Ledger(ABC):
     def _store(self, task: Task, snapshot: Snapshot) -> None:
         task.stale, task.stale_reads = task.stored, self.lag_reads
         task.now = snapshot
+        self._changed_or_waiting[task.id] = task
 
     def _log_state(self, task: Task, answered_by: str | None = None) -> None:
         self._log(

@@ -1,6 +1,6 @@
 """Runs: their start, reports, cost and end, and the chatter in between."""
 
-from halo_bot.demo.fakes.lagrange.ledger import ENDED, STATE, Ledger, Run, Snapshot
+from halo_bot.demo.fakes.lagrange.ledger import ENDED, STATE, Ledger, Run, Snapshot, Task
 from halo_bot.demo.fakes.lagrange.messages import compact, from_agent, plain, text_of
 from halo_bot.demo.fakes.server import Json
 
@@ -59,17 +59,19 @@ class Runs(Ledger):
     def _list_runs(self, participant: str | None, limit: int) -> list[Json]:
         runs = [r for r in self._runs.values() if not participant or participant in r.participants]
         runs.sort(key=lambda run: run.entries[-1]["seq"], reverse=True)
-        return [described for run in runs if (described := read_run(run))][:limit]
+        waiting = self._maybe_waiting()
+        return [described for run in runs if (described := read_run(run, waiting))][:limit]
 
 
-def read_run(run: Run) -> Json | None:
+def read_run(run: Run, maybe_waiting: list[Task]) -> Json | None:
     """The API's `Run`, or None while its root task is not stored. It is a read of that task."""
     root = next((task.read() for task in run.tasks if task.id == run.id), None)
     if root is None:
         return None
     view = root.view
     ended = view["state"].removeprefix(STATE) in ENDED
-    stored: list[Snapshot | None] = [root, *(t.stored for t in run.tasks if t.id != run.id)]
+    below = (task for task in maybe_waiting if task.run is run and task.id != run.id)
+    stored: list[Snapshot | None] = [root, *(task.stored for task in below)]
     return compact(
         {
             "id": run.id,

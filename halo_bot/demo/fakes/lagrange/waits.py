@@ -133,7 +133,7 @@ class Waits(Ledger):
     def _list_waits(self) -> list[Json]:
         waits = [
             {"person": stored.wait["who"] in self._people, **stored.wait, "task": stored.view}
-            for task in self._tasks.values()
+            for task in self._maybe_waiting()
             if (stored := task.read()) and stored.wait
         ]
         return sorted(waits, key=lambda wait: wait["since"])

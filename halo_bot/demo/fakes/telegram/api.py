@@ -31,7 +31,6 @@ MAX_TOAST = 200
 class _Press:
     tap: Tap
     update: Update
-    expired: bool = False
 
 
 @dataclass
@@ -61,7 +60,8 @@ class Telegram(FakeServer):
         self._chats: dict[int, Chat] = {}
         self._phones: dict[int, TelegramPhone] = {}
         self._group_phones: dict[tuple[int, int], GroupPhone] = {}
-        self._presses: dict[str, _Press] = {}
+        self._presses: dict[str, _Press] = {}  # those that have not expired
+        self._pressed: dict[Tap, Update] = {}
         self._updates = Updates()
         self._poll: _Poll | None = None
         self._limit = TokenBucket(rate=30, burst=30)
@@ -115,15 +115,13 @@ class Telegram(FakeServer):
 
     def redeliver(self, tap: Tap) -> None:
         """Hand out the press again, with the same `update_id`, even if it was confirmed."""
-        [press] = (press for press in self._presses.values() if press.tap is tap)
-        self._updates.repeat(press.update)
+        self._updates.repeat(self._pressed[tap])
         self.changed()
 
     def expire_presses(self) -> None:
         """As after 150 seconds: queued presses are lost, and none can be acknowledged."""
         self._updates.drop(PRESS)
-        for press in self._presses.values():
-            press.expired = True
+        self._presses.clear()
         self.changed()
 
     def restart_update_ids(self, next_id: int) -> None:
@@ -140,8 +138,8 @@ class Telegram(FakeServer):
         return update
 
     def receive_press(self, user: Json, message: Message, data: str) -> Tap:
-        [chat] = (chat for chat in self._chats.values() if chat.holds(message))
-        query_id = str(4_000_000_000_000_000_000 + len(self._presses))
+        chat = next(chat for chat in self._chats.values() if chat.holds(message))
+        query_id = str(4_000_000_000_000_000_000 + len(self._pressed))
         query = {
             "id": query_id,
             "from": user,
@@ -149,8 +147,9 @@ class Telegram(FakeServer):
             "chat_instance": str(chat.json["id"]),
             "data": data,
         }
-        self._presses[query_id] = _Press(Tap(), self.receive(PRESS, query))
-        return self._presses[query_id].tap
+        press = self._presses[query_id] = _Press(Tap(), self.receive(PRESS, query))
+        self._pressed[press.tap] = press.update
+        return press.tap
 
     async def identify(self, request: web.Request) -> tuple[str, Json]:
         return request.path.rpartition("/")[2], await wire.read_params(request)
@@ -259,7 +258,6 @@ class Telegram(FakeServer):
         press = self._presses.get(str(params.get("callback_query_id")))
         if (
             not press
-            or press.expired
             or press.tap.acknowledged
             or time.monotonic() - press.update.at >= self.answer_window
         ):
