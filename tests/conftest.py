@@ -53,6 +53,12 @@ def networks():
     return ["telegram"]
 
 
+@pytest.fixture
+def webhooks():
+    """Whether the bot has a public URL."""
+    return False
+
+
 @pytest.fixture(scope="session")
 def postgres():
     with PostgresServer() as server:
@@ -120,7 +126,7 @@ def migrated_postgres(postgres, tmp_path_factory):
 
 
 @pytest.fixture
-async def stopped(request, storage, networks, monkeypatch, caplog):
+async def stopped(request, storage, networks, webhooks, monkeypatch, caplog):
     """The fakes, and a bot that has not started. Only tests marked `paced` have rate limits."""
     paced = request.node.get_closest_marker("paced") is not None
     async with AsyncExitStack() as stack:
@@ -131,6 +137,8 @@ async def stopped(request, storage, networks, monkeypatch, caplog):
                 monkeypatch.setattr(network.channel, "rates", ())
                 monkeypatch.setattr(network.channel, "room_rates", ())
         world = World(storage, await stack.enter_async_context(Lagrange()), fixtures)
+        if webhooks:
+            world.use_webhooks()
         yield world
         with without_shutdown_pause():
             await world.crash()

@@ -1,6 +1,8 @@
 import asyncio
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions
 from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, RetryAfter
 from telegram.request import HTTPXRequest
@@ -198,3 +200,28 @@ async def test_a_message_sent_without_notification_is_silent(bot, ada):
     await bot.send_message(ADA, "Silent", disable_notification=True)
     await bot.send_document(ADA, b"Silent", filename="a.txt", disable_notification=True)
     assert [message.silent for message in ada.received] == [False, False, True, True]
+
+
+async def test_a_webhook_gets_each_update_in_order_until_it_replies_with_200(telegram, bot, ada):
+    statuses, seen = [503, 302, 200, 200], []
+
+    async def take(request):
+        text = (await request.json())["message"]["text"]
+        seen.append((text, request.headers["X-Telegram-Bot-Api-Secret-Token"]))
+        return web.Response(status=statuses.pop(0))
+
+    ada.command("one")
+    ada.command("two")
+    async with RawTestServer(take) as server:
+        await bot.set_webhook(url := str(server.make_url("/hook")), secret_token="s3cret")
+        await telegram.until(lambda: not telegram.pending)
+    assert seen == [("/one", "s3cret")] * 3 + [("/two", "s3cret")]
+
+    ada.command("three")
+    await telegram.until(lambda: "Connection refused" in telegram.poster.last_error().values())
+    info = await bot.get_webhook_info()
+    assert (info.url, info.pending_update_count) == (url, 1)
+    with pytest.raises(Conflict, match="webhook is active"):
+        await bot.get_updates()
+    await bot.delete_webhook()
+    assert [update.message.text for update in await bot.get_updates()] == ["/three"]

@@ -128,11 +128,21 @@ class World:
 
     async def serve(self):
         """From now on the bot also serves HTTP at `url`, across restarts, as `halo serve` does."""
+        if not self.url:
+            self._reserve_port()
+            await self._serve()
+
+    def use_webhooks(self):
+        """From its next start, the bot serves HTTP and has that address as its public URL."""
+        if not self.url:
+            self._reserve_port()
+        self.environment["HALO_PUBLIC_URL"] = self.url
+
+    def _reserve_port(self):
         self._port = socket.socket()  # bound for good, so that no other test is given it meanwhile
         self._port.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         self._port.bind(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self._port.getsockname()[1]}"
-        await self._serve()
 
     async def _serve(self):
         listener = self._stack.enter_context(bind(*self._port.getsockname()))

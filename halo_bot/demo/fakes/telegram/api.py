@@ -21,6 +21,7 @@ from halo_bot.demo.fakes.telegram.content import (
 from halo_bot.demo.fakes.telegram.group import GroupPhone, new_group
 from halo_bot.demo.fakes.telegram.phone import Chat, TelegramPhone
 from halo_bot.demo.fakes.telegram.updates import PRESS, Update, Updates
+from halo_bot.demo.fakes.telegram.webhook import WebhookPoster
 
 DEMO_TOKEN = "7000000001:made-up-token-for-the-local-standin"
 MAX_POLL_SECONDS = 50
@@ -63,6 +64,7 @@ class Telegram(FakeServer):
         self._presses: dict[str, _Press] = {}  # those that have not expired
         self._pressed: dict[Tap, Update] = {}
         self._updates = Updates()
+        self.poster = WebhookPoster(self, self._updates)
         self._poll: _Poll | None = None
         self._limit = TokenBucket(rate=30, burst=30)
         self._methods: dict[str, Callable[[Json], object]] = {
@@ -73,8 +75,13 @@ class Telegram(FakeServer):
             "answerCallbackQuery": self._answer_callback_query,
             "setMyCommands": self._set_my_commands,
             "getWebhookInfo": self._get_webhook_info,
+            "setWebhook": self._set_webhook,
             "deleteWebhook": self._delete_webhook,
         }
+
+    async def __aexit__(self, *error: object) -> None:
+        await super().__aexit__(*error)
+        await self.poster.aclose()
 
     @property
     def user(self) -> Json:
@@ -116,6 +123,7 @@ class Telegram(FakeServer):
     def redeliver(self, tap: Tap) -> None:
         """Hand out the press again, with the same `update_id`, even if it was confirmed."""
         self._updates.repeat(self._pressed[tap])
+        self.poster.wake()
         self.changed()
 
     def expire_presses(self) -> None:
@@ -134,6 +142,7 @@ class Telegram(FakeServer):
     def receive(self, kind: str, payload: Json) -> Update:
         """Queue any update for the bot."""
         update = self._updates.add(kind, payload)
+        self.poster.wake()
         self.changed()
         return update
 
@@ -288,10 +297,19 @@ class Telegram(FakeServer):
             "url": self.webhook or "",
             "has_custom_certificate": False,
             "pending_update_count": self.pending,
+            **self.poster.last_error(),
         }
+
+    def _set_webhook(self, params: Json) -> bool:
+        self.webhook = self.poster.set(params) or None
+        self._updates.allowed = params.get("allowed_updates", self._updates.allowed)
+        if params.get("drop_pending_updates"):
+            self._updates.drop()
+        return True
 
     def _delete_webhook(self, params: Json) -> bool:
         self.webhook = None
+        self.poster.clear()
         if params.get("drop_pending_updates"):
             self._updates.drop()
         return True

@@ -1,4 +1,4 @@
-"""The queue behind `getUpdates`."""
+"""The queue behind `getUpdates` and the webhook."""
 
 import time
 from dataclasses import dataclass, field
@@ -23,6 +23,15 @@ class Update:
     def expired(self) -> bool:
         lifetime = PRESS_LIFETIME if self.kind == PRESS else MESSAGE_LIFETIME
         return time.monotonic() - self.at > lifetime
+
+    @property
+    def queue(self) -> tuple[str, int]:
+        """A webhook gets one person's presses in order, and likewise one chat's messages."""
+        return self.kind, self.payload.get("from" if self.kind == PRESS else "chat", {}).get("id")
+
+    @property
+    def json(self) -> Json:
+        return {"update_id": self.id, self.kind: self.payload}
 
 
 class Updates:
@@ -60,4 +69,13 @@ class Updates:
         batch = self._queue[:limit]
         for update in batch:
             update.owed = False
-        return [{"update_id": update.id, update.kind: update.payload} for update in batch]
+        return [update.json for update in batch]
+
+    def queues(self) -> set[object]:
+        return {update.queue for update in self._queue if not update.expired}
+
+    def first_of(self, queue: object) -> Update | None:
+        return next((u for u in self._queue if u.queue == queue and not u.expired), None)
+
+    def remove(self, update: Update) -> None:
+        self._queue = [u for u in self._queue if u is not update and not u.expired]

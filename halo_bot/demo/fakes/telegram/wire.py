@@ -20,6 +20,7 @@ _ENCODED = {
     "drop_pending_updates",
     "limit",
     "link_preview_options",
+    "max_connections",
     "message_id",
     "message_thread_id",
     "offset",
