@@ -1,6 +1,7 @@
 import json
 
 import httpx
+import pytest
 
 from halo_bot import __version__
 from halo_bot.demo.fakes.lagrange import approval
@@ -77,5 +78,6 @@ async def test_init_warns_of_a_viewers_key(stopped, halo):
     assert "viewer's key" in (await halo.run("init", "--key", key)).err
 
 
-async def test_version(halo):
-    assert (await halo.run("version")).out == f"halo-bot {__version__}\n"
+@pytest.mark.parametrize("typed", ["version", "--version"])
+async def test_version(halo, typed):
+    assert (await halo.run(typed)).out == f"halo-bot {__version__}\n"

@@ -1,5 +1,7 @@
 """Every command's flags and help. Its work is in a module of its own, imported when it runs."""
 
+from typing import Annotated
+
 import typer
 
 from halo_bot.cli.arguments import (
@@ -35,6 +37,18 @@ cli.add_typer(ledger.trace, name="trace")
 cli.add_typer(receipt.cli, name="receipt")
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        bot.version()
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool,
+    typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True),
+]
+
+
 @cli.callback()
-def root(context: typer.Context, env_file: EnvFile = None) -> None:
+def root(context: typer.Context, env_file: EnvFile = None, version: Version = False) -> None:
     context.obj = env_file
