@@ -49,7 +49,8 @@ LISTEN_FOR = 4.0
 async def doctor(app: App, typed: str | None = None, env_file: Path | None = None) -> None:
     """Prints the result of each check. With a person named, it leaves out what is only others'."""
     results = [await _check_database(app.database), *check_path()]
-    results += check_installed(app.settings.home, env_file)
+    if not app.settings.on_heroku:  # a dyno can have no service, and runs no agent
+        results += check_installed(app.settings.home, env_file)
     if results[0].grade == OK:  # the other checks read and write it
         person = None if typed is None else (await app.database.run(person_named, typed)).name
         results += await check_policy(app)
