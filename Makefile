@@ -45,7 +45,7 @@ requirements:
 
 # .python-version is for hosts. Outside this folder, it cannot make pyenv demand that version.
 $(BIN)/pip:
-	@cd / && $(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "halo-bot needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
+	@cd / && $(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 16) else "halo-bot needs Python 3.11 to 3.15. Name one: make PYTHON=python3.12")'
 	cd / && $(PYTHON) -m venv "$(CURDIR)/$(VENV)"
 
 # The stamps keep later runs off the network until the dependencies change.

@@ -37,7 +37,7 @@ inputs:
     description: Whether those who started and re-ran the run are kept from approving it.
     default: "true"
   python:
-    description: The Python, 3.11 or newer, to install halo-bot with.
+    description: The Python, 3.11 to 3.15, to install halo-bot with.
     default: python3
 
 outputs:

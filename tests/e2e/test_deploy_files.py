@@ -6,11 +6,11 @@ import shutil
 import sys
 import tomllib
 import zipfile
-from contextlib import suppress
 from importlib import metadata
 
 import pytest
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from halo_bot.settings import load_settings
@@ -33,7 +33,7 @@ def test_the_pins_are_what_pyproject_needs_and_no_more():
     wanted = list(
         map(Requirement, tomllib.loads(read("pyproject.toml"))["project"]["dependencies"])
     )
-    needed = set()
+    needed, complete = set(), True
     while wanted:
         requirement = wanted.pop()
         name = canonicalize_name(requirement.name)
@@ -42,11 +42,23 @@ def test_the_pins_are_what_pyproject_needs_and_no_more():
         )
         needed.add(name)
         extras = [host | {"extra": extra} for extra in ("", *requirement.extras)]
-        with suppress(metadata.PackageNotFoundError):  # needed on the host, but not here
-            for further in map(Requirement, metadata.requires(name) or ()):
-                if not further.marker or any(map(further.marker.evaluate, extras)):
-                    wanted.append(further)
-    assert needed == set(pins)
+        try:
+            requirements = map(Requirement, metadata.requires(name) or ())
+        except metadata.PackageNotFoundError:  # needed on the host, but not here
+            complete = False
+            continue
+        wanted += (r for r in requirements if not r.marker or any(map(r.marker.evaluate, extras)))
+    # Another Python leaves some packages out, so it cannot tell which pins those need.
+    if complete or sys.version.startswith(f"{version}."):
+        assert needed == set(pins)
+
+
+def test_the_classifiers_name_each_python_that_the_package_installs_on():
+    project = tomllib.loads(read("pyproject.toml"))["project"]
+    allowed = SpecifierSet(project["requires-python"])
+    named = re.findall(r"Python :: (3\.\d+)", " ".join(project["classifiers"]))
+    assert named == list(allowed.filter(f"3.{minor}" for minor in range(100)))
+    assert read(".python-version").strip() in named
 
 
 def test_app_json_gives_a_dyno_the_database_and_the_secret_that_it_needs(tmp_path):

@@ -34,10 +34,11 @@ def check_service(home: Path, env_file: Path | None) -> Iterator[CheckResult]:
     """Checks the service. It fails only if `halo service` installed it, and no bot runs instead."""
     manager = service_manager()
     try:
+        # First, since from Python 3.14 on, `exists` takes an unreadable file for a missing one.
+        definition = read_definition(manager)
         if not manager.path.exists():
             yield CheckResult(OK, "Service", f"None. To add one: {program()} service install")
             return
-        definition = read_definition(manager)
         if definition and not is_installed_for(manager, home):
             yield CheckResult(OK, "Service", f"It is for another bot, in {definition.home}.")
         elif (problem := service_problem(manager)) and read_local(home):
