@@ -1,5 +1,6 @@
 """The rows of questions. Only `services/questions.py` adds one or changes its progress."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -60,6 +61,12 @@ def live_for(tx: Tx, person: Person | None) -> list[Question]:
     theirs = () if person is None else (_addressed_to(person),)
     rows = tx.sql.execute(select(questions).where(_LIVE, *theirs))
     return sorted(map(_question, rows), key=lambda question: question.id)
+
+
+def decided(tx: Tx, origins: Collection[SourceId]) -> list[Question]:
+    """Returns these sources' questions whose answer is chosen, and not yet posted."""
+    waiting = questions.c.origin.in_(origins), questions.c.state == State.DECIDED.value
+    return list(map(_question, tx.sql.execute(select(questions).where(_LIVE, *waiting))))
 
 
 def unfollowed(tx: Tx, followed: set[tuple[Person, SourceId]]) -> list[Question]:

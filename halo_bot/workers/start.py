@@ -9,6 +9,7 @@ from halo_bot.core.health import (
     CALLBACKS,
     DATABASE,
     DEADLINES,
+    DECISIONS,
     POLICY,
     RETENTION,
     SENDER,
@@ -31,6 +32,7 @@ from halo_bot.workers.integrity import check_integrity_periodically
 from halo_bot.workers.policy import follow_policy
 from halo_bot.workers.retention import prune_periodically
 from halo_bot.workers.runner import Worker, run_supervised, worker_context
+from halo_bot.workers.source_sync.decisions import signal_stored_decisions
 from halo_bot.workers.source_sync.poller import SourcePoller
 from halo_bot.workers.source_sync.reconcile import close_unfollowed
 from halo_bot.workers.source_sync.tracker import TaskLocks
@@ -72,6 +74,8 @@ async def run_workers(
             POLICY: partial(follow_policy, context, policy),
             STATUS_REPLIES: partial(reply_to_status_requests, context, status.reply),
         }
+        if origins := {source.origin for source in sources.values()}:
+            workers[DECISIONS] = partial(signal_stored_decisions, context, origins)
         for channel in channels:
             router = IncomingRouter(context, channel, role)
             workers[network_component(channel.title)] = partial(channel.listen, router)
