@@ -127,7 +127,7 @@ class App:
         """Runs the pairing workers until cancelled, whenever no bot runs or wants to."""
 
         async def run(channels: Sequence[Channel], _: Connections) -> None:
-            await run_pairing_workers(self.database, self.clock, NETWORKS, channels)
+            await run_pairing_workers(self.database, self.clock, self.settings.networks, channels)
 
         work = partial(self._with_channels, run)
         await race(self.database.watch(), lead_temporarily(self.database, work))
@@ -144,7 +144,7 @@ class App:
             await run_workers(
                 self.database,
                 self.clock,
-                NETWORKS,
+                self.settings.networks,
                 channels,
                 sources,
                 self.secret_store,

@@ -7,7 +7,7 @@ from halo_bot.core.channel import NetworkSpec
 from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import ME, Network, Person
 from halo_bot.lagrange.login import Login, read_halo_login
-from halo_bot.settings import NETWORKS, Settings
+from halo_bot.settings import Settings
 
 Saved = Mapping[str, Mapping[str, str]]
 _LOGIN = "lagrange/"
@@ -41,8 +41,9 @@ def resolve(settings: Settings, saved: Saved, *, with_me: bool = True) -> Connec
     """
     credentials = {
         network: values
-        for network, spec in NETWORKS.items()
-        if len(values := credentials_of(spec, settings, saved)) == len(spec.credentials)
+        for network, spec in settings.networks.items()
+        if (values := credentials_of(spec, settings, saved))
+        and all(credential.variable in values for credential in spec.credentials)
     }
     logins = {
         Person(name.removeprefix(_LOGIN)): Login(**values)
@@ -56,7 +57,8 @@ def resolve(settings: Settings, saved: Saved, *, with_me: bool = True) -> Connec
 def credentials_of(spec: NetworkSpec, settings: Settings, saved: Saved) -> dict[str, str]:
     """Returns the network's credentials that are set or saved, which may not be all of them."""
     known = {**saved.get(spec.network, {}), **settings.credentials}
-    return {c.variable: known[c.variable] for c in spec.credentials if c.variable in known}
+    wanted = (*spec.credentials, *spec.optional_credentials)
+    return {c.variable: known[c.variable] for c in wanted if c.variable in known}
 
 
 def _my_login(settings: Settings, saved: Login | None) -> tuple[Login | None, str]:

@@ -346,3 +346,4 @@ class NetworkSpec:
     default_url: str
     open: Callable[[Mapping[str, str], str], Channel]  # from credentials and the API's URL
     webhook_url: str = ""  # where the network posts its updates, if it is in webhook mode
+    optional_credentials: tuple[Credential, ...] = ()  # used if they are there, and never asked for

@@ -27,6 +27,9 @@ class TelegramNetwork:
     def environment(self):
         return {"TELEGRAM_API_URL": self.service.url, "TELEGRAM_BOT_TOKEN": self.service.token}
 
+    def use_webhook(self, environment):
+        """Does what a user must for webhook mode, beyond setting HALO_PUBLIC_URL."""
+
     def phone_of(self, name):
         return self.service.phone(6_000_000_000 + zlib.crc32(name.encode()), name.title())
 
@@ -63,6 +66,11 @@ class SlackNetwork:
             "SLACK_BOT_TOKEN": self.service.bot_token,
             "SLACK_APP_TOKEN": self.service.app_token,
         }
+
+    def use_webhook(self, environment):
+        environment["SLACK_SIGNING_SECRET"] = self.service.signing_secret
+        environment.pop("SLACK_APP_TOKEN", None)
+        self.service.use_http(f"{environment['HALO_PUBLIC_URL']}/webhooks/slack")
 
     def phone_of(self, name):
         return self.service.phone(f"U1{name.upper()}", name.title())

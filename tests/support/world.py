@@ -137,6 +137,8 @@ class World:
         if not self.url:
             self._reserve_port()
         self.environment["HALO_PUBLIC_URL"] = self.url
+        for network in self.networks:
+            network.use_webhook(self.environment)
 
     def _reserve_port(self):
         self._port = socket.socket()  # bound for good, so that no other test is given it meanwhile

@@ -1,1 +1,1 @@
-"""Slack, through its Web API and Socket Mode."""
+"""Slack, through its Web API, and Socket Mode or a webhook."""

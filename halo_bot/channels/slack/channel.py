@@ -2,13 +2,12 @@
 
 import asyncio
 import re
-from functools import partial
-from typing import NoReturn, cast
+from typing import cast
 
 import aiohttp
 from slack_sdk.web.async_client import AsyncWebClient
 
-from halo_bot.channels.slack import incoming, markup, sockets
+from halo_bot.channels.slack import markup
 from halo_bot.channels.slack.constants import (
     COMMAND,
     MESSAGES_TAB_FIX,
@@ -18,12 +17,12 @@ from halo_bot.channels.slack.constants import (
     is_direct,
 )
 from halo_bot.channels.slack.errors import (
-    APP_TOKEN_FIX,
-    as_channel_errors,
     as_chat_errors,
     missing_scopes,
 )
+from halo_bot.channels.slack.listener import Listener
 from halo_bot.channels.slack.session import RoutingSession
+from halo_bot.channels.slack.webhook import WebhookHandler
 from halo_bot.channels.slack.workspace import Workspace, user_of
 from halo_bot.core.card import File, Page, line
 from halo_bot.core.channel import (
@@ -45,9 +44,6 @@ from halo_bot.core.ids import Account, Address, CardToken, MessageRef
 from halo_bot.core.json_types import Json
 from halo_bot.http_options import process_options
 
-# An open socket keeps working after the bot token is revoked, so the token is checked at this
-# interval, in seconds.
-TOKEN_CHECK_EVERY = 60.0
 FILE_POLL_DELAYS = (0, 0.5, 1, 2, 4, 8, 15)
 
 
@@ -65,7 +61,16 @@ class SlackChannel:
     )
     room_rates: tuple[RateLimit, ...] = ()
 
-    def __init__(self, bot_token: str, app_token: str, url: str, command: str = COMMAND) -> None:
+    def __init__(
+        self,
+        bot_token: str,
+        app_token: str,
+        url: str,
+        command: str = COMMAND,
+        webhook_url: str = "",
+        signing_secret: str = "",
+    ) -> None:
+        """With a `webhook_url` and its `signing_secret`, the `app_token` may be empty."""
         self.command_prefix = f"{command} "
         self._command = command
         self._app_token = app_token
@@ -74,13 +79,24 @@ class SlackChannel:
         # The default retry handlers repeat a call whose reply was lost, so they are turned off.
         self._client = AsyncWebClient(bot_token, url, session=session, retry_handlers=[])
         self._workspace = Workspace(self._client)
-        self._dispatcher = sockets.Dispatcher()
+        self._listener = Listener(
+            self._client,
+            self._session,
+            self._workspace,
+            app_token=app_token,
+            command=command,
+            webhook_url=webhook_url,
+        )
+        self._webhook = (
+            WebhookHandler(signing_secret, self._workspace, command) if webhook_url else None
+        )
 
     async def check(self) -> str:
         me = await self._workspace.identity(refresh=True)
         if me.scopes is not None and (missing := [s for s in SCOPES if s not in me.scopes]):
             raise missing_scopes(missing)
-        await self._socket_url()
+        if not self._webhook:
+            await self._listener.socket_url()
         token_app = re.match(r"xapp-\d+-(A\w+)-", self._app_token)
         if token_app and token_app[1] != await self._workspace.app_id():
             message = "The two Slack tokens are from different apps. Take both from the same one."
@@ -111,39 +127,12 @@ class SlackChannel:
         return await self._workspace.member(user)
 
     async def listen(self, receiver: Receiver) -> None:
-        me = await self._workspace.identity(refresh=True)
-        app = incoming.bolt_app(self._workspace, me, self._client.base_url, self._command, receiver)
-        on_envelope = partial(self._dispatcher.submit, app)
-        try:
-            async with asyncio.TaskGroup() as group:
-                watching = group.create_task(self._watch_token())
-                await sockets.stay_connected(
-                    self._open_socket, receiver.listening, on_envelope, group
-                )
-                watching.cancel()
-        except* ChannelError as errors:
-            raise errors.exceptions[0] from None
+        await self._listener.listen(receiver)
 
     async def handle_webhook(self, request: WebhookRequest, receiver: Receiver) -> WebhookReply:
-        return WebhookReply(404, "Slack is in Socket Mode.")
-
-    async def _watch_token(self) -> NoReturn:
-        while True:
-            await asyncio.sleep(TOKEN_CHECK_EVERY)
-            try:
-                await self._workspace.identity(refresh=True)
-            except ChannelError as error:
-                if error.kind is FailureKind.BLOCKED:
-                    raise
-
-    async def _socket_url(self) -> str:
-        with as_channel_errors(APP_TOKEN_FIX):
-            return str((await self._client.apps_connections_open(app_token=self._app_token))["url"])
-
-    async def _open_socket(self) -> aiohttp.ClientWebSocketResponse:
-        url = await self._socket_url()
-        with as_channel_errors():
-            return await sockets.connect(self._session, url)
+        if not self._webhook:
+            return WebhookReply(404, "Slack is in Socket Mode.")
+        return await self._webhook.handle(request, receiver)
 
     async def send(
         self, address: Address, page: Page, token: CardToken, topic: str = ""
@@ -227,7 +216,7 @@ class SlackChannel:
             await self._client.chat_postEphemeral(channel=channel, user=user_of(account), **content)
 
     async def aclose(self) -> None:
-        await self._dispatcher.aclose()
+        await self._listener.aclose()
         await self._session.close()
 
 

@@ -56,6 +56,15 @@ _TRANSIENT = {"file_not_found", "org_login_required", "team_added_to_org", "upda
 _SERVER_ERRORS = {"", "fatal_error", "internal_error", "request_timeout", "service_unavailable"}
 
 
+class SocketModeOffError(ChannelError):
+    def __init__(self) -> None:
+        problem = (
+            "The Slack app's Socket Mode is off. Turn it on in the app's settings, or set "
+            "HALO_PUBLIC_URL and SLACK_SIGNING_SECRET."
+        )
+        super().__init__(FailureKind.BLOCKED, problem, retry_after=5)
+
+
 @contextmanager
 def as_channel_errors(token_fix: str = BOT_TOKEN_FIX) -> Iterator[None]:
     """Re-raises Slack's errors as `ChannelError`. `token_fix` is the message for a bad token."""

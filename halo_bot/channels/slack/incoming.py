@@ -4,14 +4,15 @@ Only members of the workspace are heard. An outsider's press in a channel is pas
 an account that can never be paired, so that they can be told that it did not count.
 """
 
-import asyncio
+import json
 import logging
 import re
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from hashlib import sha256
 from html import unescape
 
-from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt import BoltResponse
+from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltContext, AsyncBoltRequest
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
@@ -22,7 +23,6 @@ from halo_bot.core.channel import (
     PAIR,
     ChannelError,
     Command,
-    FailureKind,
     Incoming,
     Member,
     Press,
@@ -34,19 +34,14 @@ from halo_bot.core.channel import (
     parse_button_data,
     pass_on,
 )
-from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import Account, MessageRef
 from halo_bot.core.json_types import Json
 
-log = logging.getLogger(__name__)
-# Seconds between attempts to store a press or a command. Slack never delivers one twice.
-STORE_RETRY_DELAYS = (0.25, 1, 2, 5, 10, 30, 60)
-
 
 def bolt_app(
-    workspace: Workspace, me: Identity, url: str, command: str, receiver: Receiver
+    workspace: Workspace, me: Identity, command: str, receiver: Receiver, signing_secret: str = ""
 ) -> AsyncApp:
-    """Builds the Bolt app. Its dispatch returns only after `receiver` has stored the payload."""
+    """Builds the Bolt app. Without a `signing_secret`, it must get payloads from a socket only."""
 
     # A custom `authorize` also stops a stray SLACK_CLIENT_ID from switching Bolt to OAuth.
     async def authorize() -> AuthorizeResult:
@@ -58,38 +53,57 @@ def bolt_app(
     app = AsyncApp(
         name="halo-bot",
         logger=quiet,
-        client=AsyncWebClient(base_url=url),
+        client=AsyncWebClient(base_url=workspace.api_url),
         authorize=authorize,
         process_before_response=True,
-        request_verification_enabled=False,
+        signing_secret=signing_secret,
+        request_verification_enabled=bool(signing_secret),
     )
 
-    async def store(parse: Callable[[], Awaitable[Incoming | None]]) -> None:
-        async def attempt() -> None:
-            await pass_on(await parse(), receiver)
-
-        await _retry_until_stored(attempt)
+    async def store(incoming: Incoming | None, body: Json) -> None:
+        if incoming:
+            await pass_on(incoming, receiver, _update_id(body))
 
     @app.block_action(re.compile(""))
     async def on_press(body: Json, ack: AsyncAck) -> None:
-        await store(lambda: _press(body, workspace, me))
+        await store(await _press(body, workspace, me), body)
         await ack()
 
     # Slack delivers only this app's own command, so it works under whatever name it has there.
     @app.command(re.compile(""))
     async def on_command(body: Json, ack: AsyncAck) -> None:
-        await store(lambda: _command(body, workspace, me))
+        await store(await _command(body, workspace, me), body)
         await ack()
 
     @app.event("message")
     async def on_message(body: Json) -> None:
-        await store(lambda: _typed_message(body["event"], workspace, me, command))
+        await store(await _typed_message(body["event"], workspace, me, command), body)
 
     @app.event(re.compile(f"^({'|'.join((*ACCESS_EVENTS, MOVE_EVENT))})$"))
     async def on_channel_event(body: Json) -> None:
-        await store(lambda: _channel_event(body["event"], workspace, me))
+        await store(await _channel_event(body["event"], workspace, me), body)
+
+    @app.error
+    async def keep_for_dispatch(error: Exception, context: AsyncBoltContext) -> None:
+        context["error"] = error
 
     return app
+
+
+async def dispatch(app: AsyncApp, request: AsyncBoltRequest) -> BoltResponse:
+    """Returns Bolt's response once the payload is stored, or raises what kept it from that."""
+    response = await app.async_dispatch(request)
+    if error := request.context.pop("error", None):
+        raise error
+    return response
+
+
+def _update_id(body: Json) -> str:
+    """Returns an id that is the same whenever and however this payload arrives again.
+
+    Presses and commands have no id, but no two are alike, since each has its own `trigger_id`.
+    """
+    return body.get("event_id") or sha256(json.dumps(body).encode()).hexdigest()[:32]
 
 
 async def _press(body: Json, workspace: Workspace, me: Identity) -> Press | RoomPress | None:
@@ -152,23 +166,3 @@ async def _typed_message(
     name, argument = parse_typed_command(event.get("text", ""), command)
     display_name = await workspace.name(user, user) if name == PAIR else ""
     return Command(me.sender(user, channel, display_name), name, argument, float(event["ts"]))
-
-
-async def _retry_until_stored(work: Callable[[], Awaitable[None]]) -> None:
-    """Runs `work`, and retries it after a transient error, such as a database outage.
-
-    After a permanent error or the last of `STORE_RETRY_DELAYS`, it logs the loss and returns.
-    """
-    for delay in (*STORE_RETRY_DELAYS, None):
-        try:
-            return await work()
-        except HaloError as error:
-            transient = not isinstance(error, ChannelError) or error.kind in (
-                FailureKind.LATER,
-                FailureKind.UNKNOWN,
-            )
-            if delay is None or not transient:
-                log.warning("Something that Slack delivered was lost: %s", error)
-                return None
-            await asyncio.sleep(getattr(error, "retry_after", None) or delay)
-    return None

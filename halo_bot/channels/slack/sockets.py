@@ -17,8 +17,11 @@ from aiohttp import ClientWebSocketResponse as Socket
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.request.async_request import AsyncBoltRequest
 
+from halo_bot.channels.slack import incoming
+from halo_bot.channels.slack.errors import SocketModeOffError
 from halo_bot.channels.slack.session import RoutingSession
 from halo_bot.core.channel import ChannelError, FailureKind
+from halo_bot.core.errors import HaloError
 from halo_bot.core.json_types import Json
 
 log = logging.getLogger(__name__)
@@ -29,6 +32,8 @@ HEARTBEAT = 5.0
 ACK_WITHIN = 2.0
 # Seconds that a replaced socket stays open, to receive payloads that are still in transit.
 OVERLAP = 3.0
+# Seconds between attempts to store a press or a command. Slack never delivers one twice.
+STORE_RETRY_DELAYS = (0.25, 1, 2, 5, 10, 30, 60)
 _REFRESH_REASONS = ("warning", "refresh_requested")
 
 
@@ -56,7 +61,7 @@ class Dispatcher:
         request = AsyncBoltRequest(mode="socket_mode", body=frame.get("payload", {}))
         lock_key = frame.get("type", ""), request.context.user_id or ""
         async with self._locks.setdefault(lock_key, asyncio.Lock()):
-            await app.async_dispatch(request)
+            await _retry_until_stored(lambda: incoming.dispatch(app, request))
 
     async def aclose(self) -> None:
         if self._tasks:
@@ -64,6 +69,29 @@ class Dispatcher:
             for task in unfinished:
                 task.cancel()
             await asyncio.gather(*unfinished, return_exceptions=True)
+
+
+async def _retry_until_stored(work: Callable[[], Awaitable[object]]) -> None:
+    """Runs `work`, and retries it after a transient error, such as a database outage.
+
+    After a permanent error or the last of `STORE_RETRY_DELAYS`, it logs the loss and returns.
+    """
+    for delay in (*STORE_RETRY_DELAYS, None):
+        try:
+            await work()
+            return
+        except HaloError as error:
+            transient = not isinstance(error, ChannelError) or error.kind in (
+                FailureKind.LATER,
+                FailureKind.UNKNOWN,
+            )
+            if delay is None or not transient:
+                log.warning("Something that Slack delivered was lost: %s", error)
+                return
+            await asyncio.sleep(getattr(error, "retry_after", None) or delay)
+        except Exception:
+            log.exception("Something that Slack delivered could not be read")
+            return
 
 
 async def _acknowledge(socket: Socket, frame: Frame, stored: asyncio.Task[None]) -> None:
@@ -74,18 +102,22 @@ async def _acknowledge(socket: Socket, frame: Frame, stored: asyncio.Task[None])
 
 
 async def stay_connected(
-    open_socket: Callable[[], Awaitable[Socket]],
+    open_socket: Callable[[], Awaitable[tuple[Socket, float | None]]],
     on_hello: Callable[[], None],
     on_envelope: Callable[[Socket, Frame], None],
     group: asyncio.TaskGroup,
 ) -> None:
-    """Opens a new socket whenever Slack asks for one. Returns when a working socket drops."""
+    """Opens a new socket whenever Slack asks for one. Returns when a working socket drops.
+
+    `open_socket` also gives the seconds after which to replace the socket unasked, if any.
+    """
     reader: asyncio.Task[None] | None = None
+    lifetime: float | None = None
     while reader is None or not reader.done():
         try:
-            socket = await open_socket()
+            socket, lifetime = await open_socket()
         except ChannelError as error:
-            if reader is None:
+            if reader is None or lifetime:
                 raise
             await asyncio.wait([reader], timeout=error.retry_after or 1)
             continue
@@ -93,7 +125,8 @@ async def stay_connected(
             asyncio.get_running_loop().call_later(OVERLAP, reader.cancel)
         ending = asyncio.Event()
         reader = group.create_task(_read(socket, on_hello, on_envelope, ending, bool(reader)))
-        await ending.wait()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(ending.wait(), lifetime)
 
 
 async def _read(
@@ -115,7 +148,9 @@ async def _read(
                 if frame.get("num_connections", 1) > 1 + overlapping:
                     log.warning("This Slack app has other sockets, which may take its presses")
             elif frame.get("type") == "disconnect":
-                if (reason := str(frame.get("reason"))[:40]) not in _REFRESH_REASONS:
+                if (reason := str(frame.get("reason"))[:40]) == "link_disabled":
+                    raise SocketModeOffError
+                if reason not in _REFRESH_REASONS:
                     problem = (
                         f"Slack closed the socket ({reason}). Keep Socket Mode on, for one bot."
                     )

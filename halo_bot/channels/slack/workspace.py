@@ -40,6 +40,10 @@ class Identity:
         in_organization = self.enterprise is not None and enterprise == self.enterprise
         return in_organization or user.get("team_id") == self.team
 
+    def is_installation(self, team: str | None, enterprise: str | None) -> bool:
+        """Returns whether a payload that was sent for this team and organization is this bot's."""
+        return team == self.team or (self.enterprise is not None and enterprise == self.enterprise)
+
     def sender(self, user: str, channel: str, name: str = "") -> Sender:
         return Sender(NETWORK, self.account(user), self._address(channel), name)
 
@@ -69,8 +73,10 @@ def user_of(account: Account) -> str:
 
 class Workspace:
     def __init__(self, client: AsyncWebClient) -> None:
+        self.api_url = client.base_url
         self._client = client
         self._identity: Identity | None = None
+        self._app_id = ""
         self._direct_channels: dict[str, str] = {}
         # By user: when the entry expires, and the teams under which they count as a member.
         self._teams: dict[str, tuple[float, set[str]]] = {}
@@ -93,9 +99,11 @@ class Workspace:
         return self._identity
 
     async def app_id(self) -> str:
-        bot = (await self.identity()).bot
-        with as_channel_errors():
-            return str((await self._client.bots_info(bot=bot))["bot"]["app_id"])
+        if not self._app_id:
+            bot = (await self.identity()).bot
+            with as_channel_errors():
+                self._app_id = (await self._client.bots_info(bot=bot))["bot"]["app_id"]
+        return self._app_id
 
     async def is_member(self, user: str, team: str | None) -> bool:
         """Returns whether the user whom a payload places in `team` belongs to this workspace.

@@ -146,7 +146,7 @@ async def test_a_stray_client_id_does_not_switch_bolt_to_oauth(stopped, monkeypa
 
 
 async def test_a_revoked_bot_token_is_noticed_while_idle(stopped, monkeypatch):
-    monkeypatch.setattr("halo_bot.channels.slack.channel.TOKEN_CHECK_EVERY", 0.05)
+    monkeypatch.setattr("halo_bot.channels.slack.listener.TOKEN_CHECK_EVERY", 0.05)
     await stopped.start()
     stopped.network.service.revoke()
     assert "does not accept the bot token" in await stopped.problem("Slack")
