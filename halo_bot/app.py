@@ -24,7 +24,7 @@ from halo_bot.services.callbacks import Attempt
 from halo_bot.settings import NETWORKS, Settings
 from halo_bot.store import people
 from halo_bot.store.database import Backend, Database, DatabaseError, Tx
-from halo_bot.store.migrate import HEAD, migrate, version
+from halo_bot.store.migrate import HEAD, migrate, refuse_newer, version
 from halo_bot.store.secrets import SecretStore
 from halo_bot.store.signals import DatabaseChanged
 from halo_bot.store.sqlite import Sqlite
@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from halo_bot.inbox.service import Inbox
     from halo_bot.lagrange.source import Lagrange
     from halo_bot.runtime.policy_file import PolicyFile
+
+SCHEMA_CHECK_INTERVAL = 1.0
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,22 @@ class App:
         role = Role.SERVER if http else Role.WORKER
         work = partial(self._with_channels, partial(self._run_workers, role))
         watch_policy = self.policy.watch(self.clock, self.record_policy)
-        await race(watch_policy, self.database.watch(), lead(self.database, work))
+        await race(
+            watch_policy, self._watch_schema(), self.database.watch(), lead(self.database, work)
+        )
+
+    async def _watch_schema(self) -> None:
+        """Raises once a newer release has migrated the database.
+
+        A process that stands by still serves HTTP, and would ignore whatever rules are new.
+        """
+        with self.database.signals.event_for(DatabaseChanged()) as written:
+            while await written.wait():
+                written.clear()
+                with suppress(DatabaseError):  # the end of an outage signals again
+                    current = await self.database.run(lambda tx: version(tx.sql))
+                    refuse_newer(current, self.database.name)
+                await asyncio.sleep(SCHEMA_CHECK_INTERVAL)
 
     @cached_property
     def webhooks(self) -> WebhookDispatcher:

@@ -19,6 +19,15 @@ def version(connection: Connection) -> str | None:
     return connection.scalar(select(column("version_num")).select_from(table(VERSION_TABLE)))
 
 
+def refuse_newer(current: str | None, name: str) -> None:
+    """Raises if `current` is the version of a later release's schema."""
+    if current is not None and current > HEAD:
+        raise HaloError(
+            f"The database {name} was written by a newer release of halo-bot, and was left "
+            "untouched. Upgrade halo-bot."
+        )
+
+
 def migrate(connection: Connection, name: str) -> str | None:
     """Runs the missing migrations, and returns the version from before them.
 
@@ -27,11 +36,7 @@ def migrate(connection: Connection, name: str) -> str | None:
     current = version(connection)
     if current == HEAD:
         return current
-    if current is not None and current > HEAD:
-        raise HaloError(
-            f"The database {name} was written by a newer release of halo-bot, and was left "
-            "untouched. Upgrade halo-bot."
-        )
+    refuse_newer(current, name)
 
     from alembic import command
     from alembic.config import Config

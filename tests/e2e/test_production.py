@@ -166,18 +166,21 @@ async def test_a_leader_whose_connection_hangs_comes_back_by_itself(world, postg
     assert card.labels == APPROVAL
 
 
-async def test_a_leader_leaves_when_a_newer_release_migrates_under_it(stopped, halo):
-    server = await halo.serve()
-    await server.shows("Leading")
-    await stopped.phone.until(lambda: stopped.network.service.polling)
-
+@pytest.mark.parametrize("role", ["Leading", "Standing by"])
+async def test_a_process_leaves_when_a_newer_release_migrates_under_it(stopped, halo, role):
     def migrate(tx):
         tx.sql.exec_driver_sql("UPDATE halo_alembic_version SET version_num = '9999'")
         tx.emit(DatabaseChanged())
 
     async with open_app(load_settings(stopped.environment)) as newer:
+        if role == "Standing by":
+            assert await newer.database.leader_lock().try_acquire()
+        server = await halo.serve()
+        await server.shows(role)
+        if role == "Leading":
+            await stopped.phone.until(lambda: stopped.network.service.polling)
         await newer.database.run(migrate)
-    assert await server.exit_code() == 1
+        assert await server.exit_code(within=20) == 1
     assert "newer release" in json.loads(server.err.splitlines()[-1])["message"]
 
 
