@@ -9,7 +9,7 @@ WORKERS ?= 4
 QUICK := tests/unit tests/integration/lagrange/test_post_answer.py \
 	$(addprefix tests/integration/chat/test_,answering.py pairing.py who_may_answer.py)
 
-.PHONY: demo test test-quick test-agents lint faults bench requirements
+.PHONY: demo test test-quick test-agents lint faults soak bench requirements
 
 demo: $(VENV)/installed
 	@$(BIN)/halo demo $(ARGS)
@@ -32,6 +32,9 @@ lint: $(VENV)/installed-dev
 
 faults: $(VENV)/installed-dev
 	$(BIN)/python -m tests.e2e.faults $(ARGS)
+
+soak: $(VENV)/installed-dev
+	$(BIN)/python -m tests.e2e.faults.soak $(ARGS)
 
 bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -64,6 +64,10 @@ class PostgresServer:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else None
 
+    def dump(self, path):
+        self.start()
+        subprocess.run([self._bin / "pg_dump", "--file", path, self.url], check=True)
+
     def new_schema(self):
         """The URL of an empty schema, which is much quicker to make than a database."""
         self.start()

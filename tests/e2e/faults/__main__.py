@@ -1,17 +1,13 @@
 """The long run: `python -m tests.e2e.faults`."""
 
 import argparse
-import asyncio
 import secrets
-import shutil
 import sys
-import tempfile
-import time
-from pathlib import Path
 
-from halo_bot import logs
 from tests.e2e.faults import report
-from tests.e2e.faults.run import DatabaseInUse, Run
+from tests.e2e.faults.fixture import DatabaseInUse
+from tests.e2e.faults.long_run import long_run
+from tests.e2e.faults.options import Options, question_count
 
 QUESTIONS_A_KILL = 40
 # Long enough to show whether one process's memory grows.
@@ -22,40 +18,20 @@ def main():
     parser = argparse.ArgumentParser(
         prog="python -m tests.e2e.faults", description="Runs the faults."
     )
-    parser.add_argument("--questions", type=int, default=1000, help="default: 1000")
+    parser.add_argument("--questions", type=question_count, default=1000, help="default: 1000")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="default: any")
     parser.add_argument("--database-url", help="an empty Postgres database; default: SQLite")
-    options = parser.parse_args()
-    if not 10 <= options.questions <= 20_000:
-        parser.error("--questions must be from 10 to 20000")
+    given = parser.parse_args()
 
-    logs.start_logging("error")
-    scratch = Path(tempfile.mkdtemp(prefix="halo-faults-"))
-    storage = {"HALO_HOME": str(scratch / "home")}
-    if options.database_url:
-        storage["HALO_DATABASE_URL"] = options.database_url
-    run = Run(
-        seed=options.seed,
-        questions=options.questions,
-        kills=max(2, options.questions // QUESTIONS_A_KILL),
-        unkilled=UNKILLED,
-        storage=storage,
-        log=scratch / "bot.log",
-    )
+    kills = max(2, given.questions // QUESTIONS_A_KILL)
+    options = Options(given.seed, given.questions, kills, UNKILLED)
     print(f"Asking {options.questions} questions with seed {options.seed}.", flush=True)
-    began = time.monotonic()
     try:
-        asyncio.run(run.go())
+        run, verdict = long_run(options, database_url=given.database_url)
     except DatabaseInUse as error:
-        shutil.rmtree(scratch)
         parser.error(str(error))
-    print(report.summary(run), f"Time: {time.monotonic() - began:.0f} s", sep="\n")
-    print(report.verdict(run))
-    if run.breaches:
-        print(f"\nThe bot's log and files are kept in {scratch}")
-        return 1
-    shutil.rmtree(scratch)
-    return 0
+    print(report.summary(run), verdict, sep="\n")
+    return 1 if run.breaches else 0
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ import asyncio
 from halo_bot.demo.fakes.lagrange import Lagrange
 from halo_bot.demo.fakes.server import Gate
 from tests.e2e.faults.injector import intercept
-from tests.e2e.faults.record import Answer, until
+from tests.e2e.faults.record import Answer
+from tests.e2e.faults.waiting import until
 
 
 class Agents(Lagrange):
@@ -19,6 +20,7 @@ class Agents(Lagrange):
         # Every answer is queued, and `_take` decides for how long.
         self.hold_answers = True
         self._run = self.start_run("A run that sends the person no news", starter="bob")
+        self.full_syncs = 0
         self._injector = injector
         self._current = {}  # by task, the question that it asked last
         self._in_gap = set()  # tasks for which a post may follow with no further read
@@ -139,6 +141,7 @@ class Agents(Lagrange):
 
     def _choose(self, call):
         task = call.params.get("id")
+        self.full_syncs += call.name == "waiting"
         if call.name not in ("task", "answer") or task not in self._current:
             return self._injector.fault_for(call.name)[0]
         question, planned = self._current[task], None

@@ -4,11 +4,13 @@ import asyncio
 import time
 
 from halo_bot.services.people import remove_person
-from tests.e2e.faults.record import until
+from halo_bot.store import people
+from halo_bot.store.database import DatabaseError
 from tests.e2e.faults.room_members import RoomMembers
 from tests.e2e.faults.rules import DEADLINE
 from tests.e2e.faults.team import networks_of
 from tests.e2e.faults.voters import Voters
+from tests.e2e.faults.waiting import until
 
 # Long enough that a person who repeats a command stays within the bot's limit on commands.
 REPEAT_AFTER = 1.5
@@ -48,11 +50,18 @@ class AskStories:
         plan, record = ask.plan, ask.record
         if plan.removed:
             # From another process than the bot's, as `halo people remove` does it.
-            await self._database.run(remove_person, plan.removed)
+            await self._remove(plan.removed)
             record.removed_by_then = time.time()
             record.note(f"{plan.removed} is removed")
         if plan.has_deadline:
             await asyncio.sleep(record.opened + DEADLINE + plan.after_deadline - time.time())
+
+    async def _remove(self, person):
+        while True:
+            try:
+                return await self._database.run(_remove_if_there, person)
+            except DatabaseError:  # it is being restarted
+                await asyncio.sleep(0.2)
 
     async def _mute(self, ask):
         phone = self._phone_of(ask.plan.muted)
@@ -73,6 +82,11 @@ class AskStories:
     def _phone_of(self, guest):
         [network] = networks_of(guest)
         return self._chats[network].phones[guest]
+
+
+def _remove_if_there(tx, person):
+    if people.find(tx, person):
+        remove_person(tx, person)
 
 
 async def _repeat_command(phone, name, done):

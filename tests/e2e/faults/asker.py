@@ -2,8 +2,9 @@
 
 import asyncio
 import time
+from itertools import cycle
 
-import httpx
+import aiohttp
 
 from tests.e2e.faults.rules import BOUND_AGENT
 
@@ -13,14 +14,13 @@ class Refused(Exception):
 
 
 class Asker:
-    def __init__(self, url, keys, callback_url, injector):
-        self.client = httpx.AsyncClient(
-            base_url=url,
-            limits=httpx.Limits(max_connections=None),
-            timeout=30,
-            trust_env=False,
-            verify=False,
+    """It takes the replicas' `urls` in turn, as a load balancer would."""
+
+    def __init__(self, urls, keys, callback_url, injector):
+        self.session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0), timeout=aiohttp.ClientTimeout(total=30)
         )
+        self._urls = cycle(urls)
         self._keys = keys
         self._callback_url = callback_url
         self._injector = injector
@@ -56,7 +56,8 @@ class Asker:
         while more:
             after = {"after": events[-1]["id"]} if events else {}
             page = await self._request(key, "GET", "/events", params=after)
-            events, more = events + page["events"], page["more"]
+            events += page["events"]
+            more = page["more"]
         return events
 
     async def _try_lower_quorum(self, ask):
@@ -84,14 +85,14 @@ class Asker:
         headers = {"Authorization": f"Bearer {self._keys[key]}"} | (headers or {})
         repeated = False
         while True:
+            url = next(self._urls) + path
             try:
-                response = await self.client.request(method, path, headers=headers, **options)
-            except httpx.TransportError:
+                async with self.session.request(method, url, headers=headers, **options) as reply:
+                    if reply.ok:
+                        return await reply.json()
+                    if reply.status not in (429, 503):
+                        raise Refused(f"{method} {path}: {reply.status} {await reply.text()}")
+            except (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError, TimeoutError):
                 self._injector.counts[f"{method} that the agent had to repeat"] += not repeated
-            else:
-                if response.is_success:
-                    return response.json()
-                if response.status_code not in (429, 503):
-                    raise Refused(f"{method} {path}: {response.status_code} {response.text}")
             repeated = True
             await asyncio.sleep(0.1)

@@ -1,4 +1,4 @@
-"""The bot's process. Every start writes to one log file."""
+"""One replica of the bot, as a process. Every start writes to one log file."""
 
 import asyncio
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 from tests.support.paths import ROOT
 
 COMMAND = (sys.executable, "-m", "tests.e2e.faults.launcher", "serve")
+_MILESTONE = re.compile("Listening on|Leading|Standing by|The lead is (?:lost|given up)")
 
 
 def reserve_port():
@@ -25,11 +26,15 @@ class Bot:
     def __init__(self, environment, port, log):
         kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
         self._environment = kept | {"PYTHONUTF8": "1", "PORT": str(port)} | environment
-        self._log = log
+        self.url = f"http://127.0.0.1:{port}"
+        self.log = log
         self._process = None
+        self._followed = self._checked = 0  # places in the log
+        self._listens = self._leads = False
 
     async def start(self):
-        with self._log.open("ab") as log:
+        with self.log.open("ab") as log:
+            self._followed, self._listens, self._leads = log.tell(), False, False
             self._process = await asyncio.create_subprocess_exec(
                 *COMMAND,
                 env=self._environment,
@@ -51,8 +56,19 @@ class Bot:
         return self._process is not None and self._process.returncode is not None
 
     @property
-    def log(self):
-        return self._log.read_text(encoding="utf-8", errors="replace")
+    def listens(self):
+        self._follow_log()
+        return self._listens
+
+    @property
+    def leads(self):
+        self._follow_log()
+        return self._leads
+
+    def new_log(self):
+        """What it has logged since the last call."""
+        text, self._checked = self._lines_from(self._checked)
+        return text
 
     def resident_megabytes(self):
         status = Path(f"/proc/{self._process.pid}/status")
@@ -60,3 +76,19 @@ class Bot:
             return int(re.search(r"VmRSS:\s*(\d+)", status.read_text())[1]) / 1024
         asked = ["ps", "-o", "rss=", "-p", str(self._process.pid)]
         return int(subprocess.run(asked, capture_output=True, timeout=10).stdout or 0) / 1024
+
+    def _follow_log(self):
+        text, self._followed = self._lines_from(self._followed)
+        for milestone in _MILESTONE.findall(text):
+            if milestone == "Listening on":
+                self._listens = True
+            else:
+                self._leads = milestone == "Leading"
+
+    def _lines_from(self, place):
+        """The log's whole lines from this place on, and the place after them."""
+        with self.log.open("rb") as log:
+            log.seek(place)
+            written = log.read()
+        whole = written[: written.rfind(b"\n") + 1]
+        return whole.decode(errors="replace"), place + len(whole)

@@ -18,18 +18,21 @@ class FlakyReceiver(Receiver):
         self._injector = injector
         self._posted = defaultdict(list)  # the Ask in each post, by its id
         self._accepted = set()
+        self._forged = False
 
     async def _handle(self, request):
         response = await super()._handle(request)
-        if event := self.received[-1].event:
+        if event := self.received.pop().event:
             self._posted[event["data"]["id"]].append(event["data"])
             if self._injector.injects("refused callback", FAILURE_RATE):
                 return web.Response(status=503)
             self._accepted.add(event["data"]["id"])
+        else:
+            self._forged = True
         return response
 
     def permanent(self, asks):
-        if any(post.event is None for post in self.received):
+        if self._forged:
             yield Breach(MISTOLD, "its signature is wrong")
         for ask in _ended(asks):
             for posted in self._posted[ask.record.latest["id"]]:

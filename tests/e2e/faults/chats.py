@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from contextlib import contextmanager
 
 from tests.e2e.faults.injector import intercept
 from tests.e2e.faults.record import Copy
@@ -18,23 +19,31 @@ class Chats:
         self._delivery_calls = (network.send_call, network.edit_call, network.file_call)
         self._arrived = defaultdict(set)  # lines of text, by question and person
         self._carded = set()
+        self._owners = {_chat_id(phone): person for person, phone in phones.items()}
         self._last_calls = {}  # by chat
-        # By `id`, which is safe since the fake keeps every call.
-        self._confirmed = set()
+        self._calls_in_block = None
+        # Calls by their `id`. Each is kept, so that no other gets its id.
+        self._replied, self._maybe_unstored = {}, {}
         self._serve, network.service.serve = network.service.serve, self._serve_and_watch
-        intercept(network.service, self._choose, lambda call: self._confirmed.add(id(call)))
+        intercept(network.service, self._choose, self._on_reply)
 
-    def bot_was_killed(self):
-        """Call it before the next process starts.
+    @contextmanager
+    def losing_last_replies(self, *, whole_block):
+        """For a block in which the leader loses its life or its database.
 
         A chat's calls go one at a time, each stored before the next leaves. So only the reply to
-        the very last can have died with the process.
+        the very last can be lost. If another leader can start within the block, then any call
+        since the block's start, or the one before those, may be the old leader's last.
         """
-        self._confirmed -= {id(call) for call in self._last_calls.values()}
+        self._calls_in_block = list(self._last_calls.values())
+        yield
+        lost = self._calls_in_block if whole_block else self._last_calls.values()
+        self._maybe_unstored |= {id(call): call for call in lost}
+        self._calls_in_block = None
 
     def was_confirmed(self, copy):
         """Whether the reply to its send reached a bot that lived to store it."""
-        return id(copy.sent_by) in self._confirmed
+        return id(copy.sent_by) in self._replied and id(copy.sent_by) not in self._maybe_unstored
 
     def may_be_unknown(self, copy):
         """Whether the bot can be excused for not knowing where this copy is."""
@@ -44,6 +53,10 @@ class Chats:
             or any(press.tap.acknowledged for press in copy.presses)
         )
 
+    def _on_reply(self, call):
+        if call.name == self.network.send_call:
+            self._replied[id(call)] = call
+
     def _question_in(self, text):
         found = NAME.search(text)
         return found and self._questions[found[0]]
@@ -51,6 +64,8 @@ class Chats:
     def _choose(self, call):
         if call.name in self._delivery_calls:
             self._last_calls[_chat_of(call)] = call
+            if self._calls_in_block is not None:
+                self._calls_in_block.append(call)
         text, planned = str(call.params), None
         question = self._question_in(text)
         if question and _is_card(text) and question not in self._carded:
@@ -67,11 +82,12 @@ class Chats:
         question = self._question_in(str(call.params))
         copies = question.record.copies_in(self.title) if question else []
         edits = [copy.message.edits for copy in copies]
-        counts = {person: len(phone.messages) for person, phone in self.phones.items()}
+        person = self._owners[_chat_of(call)]
+        messages = self.phones[person].messages
+        count = len(messages)
         reply = await self._serve(call, request)
-        for person, phone in self.phones.items():
-            for message in phone.messages[counts[person] :]:
-                self._arrive(person, message, call)
+        for message in messages[count:]:
+            self._arrive(person, message, call)
         for copy, before in zip(copies, edits, strict=True):
             if copy.message.edits != before:
                 copy.feet.append((time.time(), copy.foot))
@@ -99,6 +115,10 @@ def _chat_of(call):
         call.params[key] for key in ("chat_id", "channel", "channel_id") if key in call.params
     )
     return str(chat)
+
+
+def _chat_id(phone):
+    return str(phone.chat_id) if hasattr(phone, "chat_id") else phone.channel_id
 
 
 def _is_card(text):

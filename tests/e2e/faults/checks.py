@@ -14,6 +14,12 @@ UNSEEN = "Buttons without the whole text"
 LYING = "A known copy is left lying"
 MISDIRECTED = "A card for someone who is not entitled"
 CRASHED = "The bot failed by itself"
+UNEXPECTED = "An agent or a person met something unexpected"
+UNFINISHED = "The run takes too long"
+GROWS = "Memory is not flat"
+
+WARM_UP = 2000  # questions
+MAX_GROWTH = 0.02
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,13 @@ def in_log(log):
     """Not every traceback: python-telegram-bot logs one for each web page that it is sent."""
     if found := re.search("Unexpected fault|exception was never retrieved", log):
         yield Breach(CRASHED, log[found.start() :][:3000])
+
+
+def of_memory(samples):
+    """`samples` pairs a number of questions with the megabytes at that point."""
+    (start, first), *_, (end, last) = (sample for sample in samples if sample[0] >= WARM_UP)
+    if last >= first * (1 + MAX_GROWTH):
+        yield Breach(GROWS, f"{first:.1f} MB at question {start}, and {last:.1f} MB at {end}")
 
 
 def stale(question):

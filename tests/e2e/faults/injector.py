@@ -11,12 +11,22 @@ from tests.e2e.faults.script import deal
 
 FAULT_RATE = 0.06
 MAX_DELAY = 0.15
-MAX_ROUNDS = 1000
+MAX_DEALS = 10_000
 
 
 @dataclass(frozen=True)
 class LateError:
     """Let the request take effect, then reply 502, as a proxy that lost its upstream does."""
+
+
+_TITLES = {
+    Drop: "dropped connection",
+    LoseReply: "lost reply",
+    LateError: "5xx after the effect",
+    Html: "web page for a reply",
+    Gate: "slow call",
+}
+CALL_FAULTS = ("429", "5xx", *_TITLES.values())
 
 
 class FaultInjector:
@@ -115,7 +125,7 @@ class FaultInjector:
             ("refreshed Slack socket", slack.refresh, None),
             ("expired Telegram presses", telegram.expire_presses, None),
         )
-        for name, begin, end in deal(chance, disruptions, MAX_ROUNDS):
+        for name, begin, end in deal(chance, disruptions, MAX_DEALS):
             await asyncio.sleep(chance.uniform(0.1, 0.6))
             if not self.active:
                 return
@@ -156,10 +166,4 @@ async def _call(action):
 def _title(fault):
     if isinstance(fault, Status):
         return "429" if fault.code == 429 else "5xx"
-    return {
-        Drop: "dropped connection",
-        LoseReply: "lost reply",
-        LateError: "5xx after the effect",
-        Html: "web page for a reply",
-        Gate: "slow call",
-    }[type(fault)]
+    return _TITLES[type(fault)]

@@ -1,7 +1,8 @@
 """Ada, as she answers Lagrange's questions. She taps only buttons that show."""
 
-from tests.e2e.faults.record import REJECT, SEND, YES, until
+from tests.e2e.faults.record import REJECT, SEND, YES
 from tests.e2e.faults.taps import MAX_TAPS
+from tests.e2e.faults.waiting import until
 
 
 class Person:

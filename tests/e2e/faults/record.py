@@ -1,6 +1,5 @@
 """What the fakes and the agents saw of each question. The checks of it read only this."""
 
-import asyncio
 import time
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,18 +10,6 @@ from halo_bot.demo.fakes.server import Call
 YES, REJECT, SEND = "Yes, approve", "Reject", "Send answers"
 APPROVE, ALLOW = "Approve", "Allow for this session"
 DECIDING = (YES, REJECT, SEND)
-# Only a backstop: the run's own deadlines end every wait sooner.
-MAX_WAIT = 3600.0
-
-
-async def until(condition, within=MAX_WAIT):
-    """Whether the condition came true in time."""
-    deadline = time.monotonic() + within
-    while not condition():
-        if time.monotonic() >= deadline:
-            return False
-        await asyncio.sleep(0.03)
-    return True
 
 
 @dataclass(frozen=True)

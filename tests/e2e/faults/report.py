@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections import Counter
 
+from tests.e2e.faults.injector import CALL_FAULTS
 from tests.e2e.faults.record import YES
 from tests.e2e.faults.team import ROOMS, STRANGER
 
@@ -11,31 +12,82 @@ MAX_LINES = 80
 
 
 def summary(run):
-    records = [question.record for question in run.questions if question.record.task]
+    records = [question.record for question in run.everything.questions if question.record.task]
     answers = [answer for record in records for answer in record.answers]
     tasks = {record.task for record in records}
-    kinds = Counter(question.kind for question in run.questions if question.record.task)
+    kinds = Counter(question.kind for question in run.everything.questions if question.record.task)
     lines = [
         f"Lagrange's questions: {len(records)} in {len(tasks)} tasks ({_listed(kinds)})",
         f"Endings: {_listed(Counter(record.ending or 'none' for record in records))}",
         f"Answers: {sum(not answer.by for answer in answers)} from the bot, "
         f"{sum(bool(answer.by) for answer in answers)} from elsewhere",
-        f"Asks: {sum(bool(ask.record.replies) for ask in run.asks)}",
+        f"Asks: {sum(bool(ask.record.replies) for ask in run.everything.asks)}",
         *(f"  {count:6} {name}" for name, count in sorted(team_cases(run).items())),
-        f"Events in the ledger's chain: {run.events}",
-        f"Copies: {sum(len(q.record.copies) for q in (*run.questions, *run.asks))}",
-        f"Unconfirmed copies left stale: {run.unconfirmed}, of which a tap fixed {run.fixed}",
+        f"Events in the ledger's chain: {run.judge.events}",
+        f"Copies: {sum(len(question.record.copies) for question in run.everything)}",
+        f"Unconfirmed copies left stale: {run.judge.unconfirmed}, "
+        f"of which a tap fixed {run.judge.fixed}",
         "Faults and events:",
         *(f"  {count:6} {name}" for name, count in sorted(run.injector.counts.items())),
         "Resident memory since the last kill:",
         *(f"  {megabytes:6.1f} MB at question {asked}" for asked, megabytes in run.memory),
+        _costs(run),
     ]
     return "\n".join(lines)
 
 
+def result(run):
+    """The summary in a few lines."""
+    counts = run.injector.counts
+    crashes = Counter({n: c for n, c in counts.items() if n.startswith(("kill", "database"))})
+    outages = sum(count for name, count in counts.items() if name.startswith("outage"))
+    lines = [
+        f"{run.asked} questions, {counts['tap']} taps, {run.judge.events} events in the ledger.",
+        f"Crashes: {_listed(crashes) or 'none'}. Outages: {outages}. "
+        f"Faults of single calls: {sum(counts[title] for title in CALL_FAULTS)}.",
+        f"Unconfirmed copies left stale: {run.judge.unconfirmed}, "
+        f"of which a tap fixed {run.judge.fixed}.",
+        _costs(run),
+    ]
+    if run.memory:
+        samples = ", ".join(f"{megabytes:.1f} at {asked}" for asked, megabytes in run.memory)
+        lines.append(f"Resident MB by question, since the last kill: {samples}.")
+    return "\n  ".join(lines)
+
+
+def _costs(run):
+    bot, own = (1000 * seconds / max(1, run.asked) for seconds in (run.bot_cpu, run.own_cpu))
+    return (
+        f"Time: {run.seconds:.0f} s. CPU per question: {bot:.0f} ms in the bot, with its starts, "
+        f"and {own:.0f} ms in the harness and the fakes."
+    )
+
+
+def save(run, folder):
+    """Writes every breach, every question's whole story, and the faults that befell them all."""
+    breaches = [f"{b.question or 'The run'}: {b.promise}: {b.message}" for b in run.breaches]
+    stories = (
+        line
+        for question in run.everything
+        if question.record.history
+        for line in (
+            f"{question}, {question.plan}",
+            *(f"{question.name} {line}" for line in question.record.history),
+        )
+    )
+    files = {
+        "report.txt": [str(run.options), summary(run), verdict(run), "", *breaches],
+        "stories.log": stories,
+        "faults.log": run.injector.history,
+    }
+    for name, lines in files.items():
+        with (folder / name).open("w", encoding="utf-8") as file:
+            file.writelines(f"{line}\n" for line in lines)
+
+
 def team_cases(run):
     """How many asks had each case, by what was seen and not by what was planned."""
-    return Counter(case for ask in run.asks if ask.record.ending for case in _cases(ask))
+    return Counter(case for ask in run.everything.asks if ask.record.ending for case in _cases(ask))
 
 
 def _cases(ask):
@@ -73,8 +125,10 @@ def _cases(ask):
 
 def verdict(run):
     if not run.breaches:
-        return f"PASSED with seed {run.seed}: every promise held."
-    lines = [f"FAILED with seed {run.seed}: {_listed(Counter(b.promise for b in run.breaches))}"]
+        return f"PASSED with seed {run.options.seed}: every promise held."
+    lines = [
+        f"FAILED with seed {run.options.seed}: {_listed(Counter(b.promise for b in run.breaches))}"
+    ]
     firsts = {breach.question: breach for breach in reversed(run.breaches)}
     for breach in [b for b in run.breaches if firsts[b.question] is b][:MAX_HISTORIES]:
         lines += ["", f"{breach.promise}: {breach.message}"]

@@ -4,9 +4,10 @@ import asyncio
 import time
 from collections import defaultdict
 
-from tests.e2e.faults.record import APPROVE, REJECT, YES, until
+from tests.e2e.faults.record import APPROVE, REJECT, YES
 from tests.e2e.faults.taps import waits
 from tests.e2e.faults.team import NETWORKS, ROOMS, STRANGER
+from tests.e2e.faults.waiting import until
 
 
 class RoomMembers:

@@ -5,8 +5,9 @@ from functools import partial
 from itertools import repeat
 
 from halo_bot.core.ids import ME
-from tests.e2e.faults.record import REJECT, YES, Press, until
+from tests.e2e.faults.record import REJECT, YES, Press
 from tests.e2e.faults.team import ROOMS
+from tests.e2e.faults.waiting import until
 
 MAX_TAPS = 300
 

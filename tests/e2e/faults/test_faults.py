@@ -1,7 +1,9 @@
 import pytest
 
 from tests.e2e.faults import report
-from tests.e2e.faults.run import DECK, Run
+from tests.e2e.faults.options import Options
+from tests.e2e.faults.rounds import DECK
+from tests.e2e.faults.run import Run
 
 TEAM_CASES = {
     "approved, with a quorum of 1",
@@ -33,10 +35,9 @@ TEAM_CASES = {
 @pytest.mark.timeout(240)
 async def test_the_promises_hold_through_kills_and_faults(storage, tmp_path):
     """One question for each plan. `python -m tests.e2e.faults` makes the long run."""
-    log = tmp_path / "bot.log"
-    run = Run(seed=7, questions=DECK, kills=2, unkilled=0.1, storage=storage, log=log)
-    await run.go()
+    options = Options(seed=7, questions=DECK, kills=2, unkilled=0.1)
+    run = await Run(options, storage, tmp_path).go()
     if run.breaches:
-        pytest.fail(f"{report.verdict(run)}\n\nThe bot's log is {log}", pytrace=False)
+        pytest.fail(f"{report.verdict(run)}\n\nThe bot's log is in {tmp_path}", pytrace=False)
     assert (run.asked, run.injector.counts["kill"]) == (DECK, 2)
     assert TEAM_CASES - report.team_cases(run).keys() == set()

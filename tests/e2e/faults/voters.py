@@ -4,9 +4,10 @@ import asyncio
 import time
 
 from tests.e2e.faults.ask_checks import yet_to_come
-from tests.e2e.faults.record import APPROVE, REJECT, until
+from tests.e2e.faults.record import APPROVE, REJECT
 from tests.e2e.faults.taps import waits
 from tests.e2e.faults.team import networks_of
+from tests.e2e.faults.waiting import until
 
 EDIT_TIMEOUT = 4.0
 
