@@ -4,21 +4,31 @@ import json
 import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from http import HTTPStatus
 from typing import TypeVar
 
+import aiohttp
 import httpx
 from httpx_sse import EventSource, ServerSentEvent
 from pydantic import ValidationError
 
+from halo_bot.aiohttp_session import (
+    NOT_SENT_ERRORS,
+    REQUEST_ERRORS,
+    RoutingSession,
+    describe,
+    timeouts,
+)
 from halo_bot.core.json_types import Json
-from halo_bot.core.proxies import RouteError
 from halo_bot.core.source import NotDelivered, PermanentSourceError, SourceError
 from halo_bot.http_options import process_options
-from halo_bot.httpx_transport import NOT_SENT_ERRORS, AsyncRoutingTransport
 from halo_bot.lagrange.login import Login
 from halo_bot.lagrange.models import Model
 
 M = TypeVar("M", bound=Model)
+_EVENT_STREAM = "text/event-stream"
+_GET_TIMEOUTS = timeouts(read=20)
+_POST_TIMEOUTS = timeouts(read=20, write=20)
 # The stream has a keepalive every 20 s, so this much silence means that it is dead or buffered.
 STREAM_READ_TIMEOUT = 50.0
 SILENT_STREAM = (
@@ -46,21 +56,20 @@ class UnexpectedResponse(SourceError):
 class Client:
     def __init__(self, login: Login) -> None:
         self._login = login
-        self._http = httpx.AsyncClient(
-            base_url=login.server,
-            headers={"Authorization": f"Bearer {login.key}"},
-            timeout=httpx.Timeout(20.0, connect=5.0),
-            transport=AsyncRoutingTransport(process_options()),
-        )
+        self._headers = {"Authorization": f"Bearer {login.key}"}
+        self._session = RoutingSession(process_options())
 
     async def get(self, path: str, model: type[M], **params: str | int) -> M:
         with self._as_source_errors():
-            response = await self._http.get(path, params=params)
-        self._raise_for_status(response)
+            status, content = await self._session.fetch(
+                "GET", self._url(path), params=params, headers=self._headers, timeout=_GET_TIMEOUTS
+            )
+        self._raise_for_status(status, content)
         try:
-            data = _loads_with_stack_margin(response.content)
+            data = _loads_with_stack_margin(content)
         except RecursionError:
-            raise UnexpectedResponse(path, _loads_truncated(response.text)) from None
+            text = content.decode(errors="replace")
+            raise UnexpectedResponse(path, _loads_truncated(text)) from None
         except ValueError:
             raise self._not_lagrange() from None
         try:
@@ -70,51 +79,52 @@ class Client:
 
     async def post(self, path: str, body: Json) -> None:
         with self._as_source_errors():
-            response = await self._http.post(
-                path, content=json.dumps(body), headers={"Content-Type": "application/json"}
+            status, content = await self._session.fetch(
+                "POST", self._url(path), json=body, headers=self._headers, timeout=_POST_TIMEOUTS
             )
-        self._raise_for_status(response)
-        if response.status_code != httpx.codes.ACCEPTED:
+        self._raise_for_status(status, content)
+        if status != HTTPStatus.ACCEPTED:
             raise self._not_lagrange()
 
     @asynccontextmanager
     async def events(self, since: str) -> AsyncIterator[AsyncIterator[ServerSentEvent]]:
-        request = self._http.stream(
+        request = self._session.request(
             "GET",
-            "/api/events",
+            self._url("/api/events"),
             params={"since": since} if since else {},
-            headers={"Accept": "text/event-stream", "Cache-Control": "no-store"},
-            timeout=httpx.Timeout(STREAM_READ_TIMEOUT, connect=5.0),
+            headers={**self._headers, "Accept": _EVENT_STREAM, "Cache-Control": "no-store"},
+            timeout=timeouts(STREAM_READ_TIMEOUT),
+            allow_redirects=False,
         )
         with self._as_source_errors():
             try:
                 async with request as response:
-                    if not response.is_success:
-                        await response.aread()
-                        self._raise_for_status(response)
-                    if "text/event-stream" not in response.headers.get("content-type", ""):
+                    if not _is_success(response.status):
+                        self._raise_for_status(response.status, await response.read())
+                    if response.content_type != _EVENT_STREAM:
                         raise self._not_lagrange()
-                    yield EventSource(response).aiter_sse()
-            except httpx.ReadTimeout:
+                    yield _parse_events(response.content.iter_any())
+            except aiohttp.SocketTimeoutError:
                 raise SourceError(SILENT_STREAM) from None
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        await self._session.close()
+
+    def _url(self, path: str) -> str:
+        return self._login.server.rstrip("/") + path
 
     @contextmanager
     def _as_source_errors(self) -> Iterator[None]:
         try:
             yield
-        except (httpx.HTTPError, RouteError) as error:
+        except REQUEST_ERRORS as error:
             kind = NotDelivered if isinstance(error, NOT_SENT_ERRORS) else SourceError
-            cause = str(error).rstrip(".") or type(error).__name__
-            raise kind(f"No reply from {self._login.server}: {cause}.") from None
+            raise kind(f"No reply from {self._login.server}: {describe(error)}.") from None
 
-    def _raise_for_status(self, response: httpx.Response) -> None:
-        status = response.status_code
-        if response.is_success:
+    def _raise_for_status(self, status: int, content: bytes) -> None:
+        if _is_success(status):
             return
-        detail = _error_message(response).replace(self._login.key, "lgk_…")
+        detail = _error_message(content).replace(self._login.key, "lgk_…")
         message = f"Lagrange answered {status}" + (f": {detail}." if detail else ".")
         if status == 401:
             raise PermanentSourceError(
@@ -126,7 +136,7 @@ class Client:
             raise self._not_lagrange()
         if status in (408, 409, 429):
             raise NotDelivered(message)
-        if response.is_redirect:
+        if 300 <= status < 400:
             raise PermanentSourceError(
                 f"{self._login.server} redirects elsewhere. Use the server's final address."
             )
@@ -138,9 +148,19 @@ class Client:
         )
 
 
-def _error_message(response: httpx.Response) -> str:
+def _is_success(status: int) -> bool:
+    return 200 <= status < 300
+
+
+def _parse_events(chunks: AsyncIterator[bytes]) -> AsyncIterator[ServerSentEvent]:
+    """Parses an event stream with httpx-sse, which reads only from a response of httpx."""
+    response = httpx.Response(200, headers={"Content-Type": _EVENT_STREAM}, content=chunks)
+    return EventSource(response).aiter_sse()
+
+
+def _error_message(content: bytes) -> str:
     try:
-        return str(response.json()["error"])[:200].rstrip(".")
+        return str(json.loads(content)["error"])[:200].rstrip(".")
     except (ValueError, KeyError, TypeError):
         return ""
 

@@ -4,14 +4,14 @@ import logging
 import re
 from typing import NoReturn
 
-from telegram import Bot, BotCommand, Message, User
+from telegram import Bot, BotCommand, User
 from telegram.constants import ParseMode
 from telegram.error import BadRequest
-from telegram.request import HTTPXRequest
 
 from halo_bot.channels.telegram import incoming, markup
 from halo_bot.channels.telegram.constants import NETWORK, OPEN_CHAT_PARAMETER, TITLE
 from halo_bot.channels.telegram.errors import as_channel_errors, as_chat_errors
+from halo_bot.channels.telegram.request import AiohttpRequest, call
 from halo_bot.channels.telegram.transport import Transport
 from halo_bot.channels.telegram.webhook import WebhookHandler
 from halo_bot.core.card import MAX_FRAME_LENGTH, Page
@@ -33,7 +33,6 @@ from halo_bot.core.channel import (
 from halo_bot.core.ids import Address, CardToken, MessageRef
 from halo_bot.core.json_types import Json
 from halo_bot.http_options import process_options
-from halo_bot.httpx_transport import AsyncRoutingTransport
 
 log = logging.getLogger(__name__)
 _TOPIC_GONE = re.compile("message thread not found|topic_deleted", re.IGNORECASE)
@@ -57,13 +56,7 @@ class TelegramChannel:
 
     def __init__(self, token: str, url: str, webhook_url: str = "") -> None:
         self._bot_id = token.partition(":")[0]
-        self._http = HTTPXRequest(
-            read_timeout=15,
-            write_timeout=15,
-            media_write_timeout=120,
-            pool_timeout=15,
-            httpx_kwargs={"transport": AsyncRoutingTransport(process_options())},
-        )
+        self._http = AiohttpRequest(process_options())
         self._bot = Bot(
             token,
             base_url=f"{url}/bot",
@@ -133,18 +126,19 @@ class TelegramChannel:
         chat_id = self._chat_id(address)
         with as_chat_errors(self._bot_id, chat_id):
             try:
-                message = await self._post(chat_id, int(topic) if topic else None, page, token)
+                message_id = await self._post(chat_id, int(topic) if topic else None, page, token)
             except BadRequest as error:
                 if not (topic and _TOPIC_GONE.search(error.message)):
                     raise
                 # Every member of a group can read every topic, so General shows it to nobody new.
-                message = await self._post(chat_id, None, page, token)
-        return MessageRef(str(message.message_id))
+                message_id = await self._post(chat_id, None, page, token)
+        return MessageRef(str(message_id))
 
-    async def _post(self, chat_id: int, topic: int | None, page: Page, token: CardToken) -> Message:
+    async def _post(self, chat_id: int, topic: int | None, page: Page, token: CardToken) -> int:
+        """Sends the page, and returns its message's id."""
         if page.file:
             # The byte order mark keeps phones from guessing another encoding.
-            return await self._bot.send_document(
+            document = await self._bot.send_document(
                 chat_id,
                 page.file.text.encode("utf-8" if page.file.text.isascii() else "utf-8-sig"),
                 filename=page.file.name,
@@ -153,14 +147,16 @@ class TelegramChannel:
                 parse_mode=ParseMode.HTML,
                 message_thread_id=topic,
             )
-        return await self._bot.send_message(
-            chat_id,
-            markup.html(page),
-            parse_mode=ParseMode.HTML,
-            api_kwargs=_text_options(page, token),
+            return document.message_id
+        message = await call(
+            self._bot,
+            "sendMessage",
+            chat_id=chat_id,
             disable_notification=page.silent or None,
             message_thread_id=topic,
+            **_content(page, token),
         )
+        return int(message["message_id"])
 
     async def edit(
         self, address: Address, message: MessageRef, page: Page, token: CardToken
@@ -168,12 +164,12 @@ class TelegramChannel:
         chat_id = self._chat_id(address)
         with as_chat_errors(self._bot_id, chat_id):
             try:
-                await self._bot.edit_message_text(
-                    markup.html(page),
-                    chat_id,
-                    int(message),
-                    parse_mode=ParseMode.HTML,
-                    api_kwargs=_text_options(page, token),
+                await call(
+                    self._bot,
+                    "editMessageText",
+                    chat_id=chat_id,
+                    message_id=int(message),
+                    **_content(page, token),
                 )
             except BadRequest as error:
                 if "message is not modified" not in error.message.lower():
@@ -211,6 +207,10 @@ class TelegramChannel:
         return chat_id
 
 
-def _text_options(page: Page, token: CardToken) -> Json:
-    no_preview = {"is_disabled": True}
-    return {"link_preview_options": no_preview, "reply_markup": markup.keyboard(page, token)}
+def _content(page: Page, token: CardToken) -> Json:
+    return {
+        "text": markup.html(page),
+        "parse_mode": "HTML",
+        "link_preview_options": {"is_disabled": True},
+        "reply_markup": markup.keyboard(page, token),
+    }

@@ -17,12 +17,12 @@ from telegram.error import (
 )
 from telegram.warnings import PTBDeprecationWarning
 
+from halo_bot.aiohttp_session import NOT_SENT_ERRORS
 from halo_bot.channels.telegram.constants import CANNOT_POST, NOT_IN_GROUP
 from halo_bot.channels.telegram.incoming import address
 from halo_bot.core.channel import ChannelError, ChatMovedError, FailureKind
 from halo_bot.core.proxies import RouteError
 from halo_bot.core.text import mask
-from halo_bot.httpx_transport import NOT_SENT_ERRORS
 
 _DELETED = re.compile("message to edit not found|message_id_invalid", re.IGNORECASE)
 _NO_RIGHTS = re.compile(

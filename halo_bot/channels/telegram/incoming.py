@@ -2,7 +2,7 @@
 
 import re
 
-from telegram import CallbackQuery, Chat, ChatMember, ChatMemberUpdated, Message, Update, User
+from telegram import Bot, CallbackQuery, Chat, ChatMember, ChatMemberUpdated, Message, Update, User
 
 from halo_bot.channels.telegram.constants import (
     CANNOT_POST,
@@ -26,6 +26,7 @@ from halo_bot.core.channel import (
     parse_button_data,
 )
 from halo_bot.core.ids import Account, Address, MessageRef
+from halo_bot.core.json_types import Json
 from halo_bot.core.text import safe_line
 
 UPDATE_TYPES = (Update.MESSAGE, Update.CALLBACK_QUERY, Update.MY_CHAT_MEMBER)
@@ -39,6 +40,17 @@ def address(bot_id: int | str, chat_id: int) -> Address:
     A person's chat has the same id with every bot, but its message ids differ from bot to bot.
     """
     return Address(f"{bot_id}/{chat_id}")
+
+
+def to_update(data: Json, bot: Bot) -> Update:
+    """Builds an update from its JSON, without the text and buttons of a card that was pressed.
+
+    They are slow to build, and never read. With a date of 0, the library expects none.
+    """
+    if (query := data.get("callback_query")) and (card := query.get("message")):
+        card = {"chat": card["chat"], "message_id": card["message_id"], "date": 0}
+        data = {**data, "callback_query": {**query, "message": card}}
+    return Update.de_json(data, bot)
 
 
 def parse(update: Update, bot: User) -> Incoming | None:

@@ -12,6 +12,7 @@ from telegram.error import Conflict
 
 from halo_bot.channels.telegram import incoming
 from halo_bot.channels.telegram.errors import as_channel_errors
+from halo_bot.channels.telegram.request import call
 from halo_bot.core.channel import Receiver, pass_on
 
 # All three are in seconds.
@@ -46,11 +47,18 @@ class Poller:
             self._offset = max((update.update_id + 1 for update in updates), default=None)
             self._offset_at, timeout = time.time(), LONG_POLL_TIMEOUT
 
-    async def _poll(self, offset: int | None, seconds: int) -> tuple[Update, ...]:
-        wanted = incoming.UPDATE_TYPES
+    async def _poll(self, offset: int | None, seconds: int) -> list[Update]:
         with as_channel_errors():
             try:
-                return await self._bot.get_updates(offset, timeout=seconds, allowed_updates=wanted)
+                updates = await call(
+                    self._bot,
+                    "getUpdates",
+                    held_for=seconds,
+                    offset=offset,
+                    timeout=seconds,
+                    allowed_updates=incoming.UPDATE_TYPES,
+                )
             except Conflict:
                 self._conflict_at = time.time()
                 raise
+        return [incoming.to_update(update, self._bot) for update in updates]

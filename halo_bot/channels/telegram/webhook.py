@@ -6,7 +6,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 
-from telegram import Bot, Update, User
+from telegram import Bot, User
 
 from halo_bot.channels.telegram import incoming
 from halo_bot.core.channel import Receiver, WebhookReply, WebhookRequest, pass_on
@@ -44,7 +44,7 @@ class WebhookHandler:
 
         me = await self._identity()
         try:
-            update = Update.de_json(json.loads(request.body), self._bot)
+            update = incoming.to_update(json.loads(request.body), self._bot)
             event, update_id = incoming.parse(update, me), incoming.unique_id(update, me)
             sent_at = incoming.sent_at(update)
         except Exception as error:

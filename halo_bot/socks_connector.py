@@ -14,7 +14,7 @@ class SocksConnector(ProxyConnector):
     def __init__(self, proxy: Proxy, tls: SSLContext) -> None:
         user, password = proxy.login or (None, None)
         super().__init__(
-            proxy.host, proxy.port, username=user, password=password, rdns=True, ssl=tls
+            proxy.host, proxy.port, username=user, password=password, rdns=True, ssl=tls, limit=0
         )
 
     async def connect(self, req: aiohttp.ClientRequest, *args: Any, **kwargs: Any) -> Connection:
