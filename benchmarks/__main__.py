@@ -9,6 +9,7 @@ from benchmarks.figures import missed
 from benchmarks.hooks import hooks
 from benchmarks.inbox import agent_commands, asks
 from benchmarks.ledger import reports
+from benchmarks.load import load
 from benchmarks.relay import burst, idle, latency, noise, start_up
 from benchmarks.team import team
 from benchmarks.workday import workday
@@ -27,6 +28,7 @@ def main():
         hooks,
         reports,
         team,
+        load,
         workday,
     )
     parts = {part.__name__: part for part in measures}

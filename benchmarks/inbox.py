@@ -36,7 +36,7 @@ async def inbox_rig(program, database_url=None, prepare=None, *, paced=False):
             await prepare(world)
 
     async with (
-        rig(program, paced=paced, database_url=database_url, prepare=make_keys) as (world, _),
+        rig(program, paced=paced, database_url=database_url, prepare=make_keys) as (world, bot),
         aiohttp.ClientSession(
             f"http://127.0.0.1:{port}", connector=aiohttp.TCPConnector(limit=0)
         ) as http,
@@ -53,6 +53,7 @@ async def inbox_rig(program, database_url=None, prepare=None, *, paced=False):
                 return knock.connect_ex(("127.0.0.1", port)) == 0
 
         await eventually(listens)
+        world.process = bot
         world.call, world.environment["HALO_KEY"] = call, secrets[0]
         yield world
 
