@@ -1,6 +1,5 @@
 """A bot with many people and many open questions, beside an empty one."""
 
-import asyncio
 import signal
 import sys
 import time

@@ -4,7 +4,7 @@
 claims, so rules guard against mistakes and not against lies.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
@@ -157,12 +157,12 @@ def addressees(key: KeyBinding, to: Sequence[str] | None) -> list[Person]:
 def may_be_asked(
     person: Person,
     key: KeyBinding,
-    requested_by: str | None,
+    requesters: Collection[str],
     limited_to: Sequence[Person] | None = None,
 ) -> bool:
     """Returns whether an ask may be put to this person, whether addressed or as a backup."""
     limits = (key.approvers, limited_to)
-    return person != requested_by and all(named is None or person in named for named in limits)
+    return person not in requesters and all(named is None or person in named for named in limits)
 
 
 def refusal(rules: Sequence[PolicyRule], cause: str, code: str = "forbidden") -> RequestError:

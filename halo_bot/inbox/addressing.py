@@ -43,11 +43,7 @@ def find_approvers(
     """Returns the people to ask. Raises unless enough of them could answer now."""
     requesters = {one.name: one for one in (find_requester(tx, login) for login in requested_by)}
     addressed = find_people(tx, evaluation.to, pair_command)
-    asked = [
-        person
-        for person in addressed
-        if person.name not in requesters and may_be_asked(person.name, key.binding, None)
-    ]
+    asked = [person for person in addressed if may_be_asked(person.name, key.binding, requesters)]
     paired = sum(bool(person.chats) for person in asked)
     if paired < evaluation.quorum:
         why = [f"{person.name} has no paired chat" for person in asked if not person.chats][:3]

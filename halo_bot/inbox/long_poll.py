@@ -167,13 +167,14 @@ class LongPolls:
         def renew_and_find_changed(tx: Tx) -> list[_Waiter]:
             if due:
                 asks.mark_read(tx, [waiter.row.id for waiter in due])
-            still_waiting = asks.waiting_ids(tx)
+            checked = waiters if changed else due
+            still_waiting = asks.still_waiting(tx, {w.row.question_id for w in checked})
             readers = {waiter.key for waiter in waiters} if changed else ()
             rotated = {key for key in readers if math.isfinite(keys.seconds_left(tx, key))}
             return [
                 waiter
-                for waiter in waiters
-                if waiter.row.id not in still_waiting
+                for waiter in checked
+                if waiter.row.question_id not in still_waiting
                 or waiter.key in rotated
                 or (
                     changed

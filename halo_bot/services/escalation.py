@@ -1,7 +1,9 @@
 """Escalates an ask that a person has not answered: first a reminder, then their backup."""
 
+from collections.abc import Collection
+
 from halo_bot.core import lifecycle, policy, quorum
-from halo_bot.core.ids import Person
+from halo_bot.core.ids import INBOX, Person, QuestionId
 from halo_bot.core.question import Outcome, Question, Resolution, State
 from halo_bot.services.questions import add_recipient, advance_question
 from halo_bot.services.reminders import send_reminder
@@ -23,18 +25,20 @@ def start_timers(tx: Tx, person: PersonRecord) -> None:
         tx.emit(TimerSet(tx.now + min(delays)))
 
 
-def run_due_timers(tx: Tx) -> float:
-    """Sends the reminders and calls the backups that are due. Returns when the next one is."""
-    next_due = float("inf")
-    for timer in escalation_timers.running(tx):
-        if timer.due > tx.now:
-            next_due = min(next_due, timer.due)
-        elif timer.backup is None:
+def run_due_timers(tx: Tx, question_ids: Collection[QuestionId]) -> list[Timer]:
+    """Sends the due reminders and calls the due backups of these open asks.
+
+    Returns the timers that they have afterwards. One whose backup has no chat is still due.
+    """
+    timers = escalation_timers.running(tx, question_ids)
+    due = [timer for timer in timers if timer.due <= tx.now]
+    for timer in due:
+        if timer.backup is None:
             escalation_timers.stop(tx, timer)
             _remind(tx, questions.get(tx, timer.question_id), timer.person)
         else:
             _run_backup_timer(tx, timer)
-    return next_due
+    return escalation_timers.running(tx, question_ids) if due else timers
 
 
 def call_backups_of_absent(tx: Tx, question: Question) -> None:
@@ -47,7 +51,8 @@ def call_backups_of_absent(tx: Tx, question: Question) -> None:
 def set_away(tx: Tx, person: Person, until: float | None) -> None:
     """Starts an absence, and calls the backup on open asks. None ends it; a called backup stays."""
     people.set_away(tx, person, until)
-    for timer in escalation_timers.running(tx):
+    theirs = [each.id for each in questions.live_for(tx, person) if each.origin == INBOX]
+    for timer in escalation_timers.running(tx, theirs):
         if timer.person == person and timer.due <= tx.now:
             _run_backup_timer(tx, timer)
 
@@ -88,11 +93,12 @@ def _may_stand_in(tx: Tx, question: Question, backup: Person) -> bool:
     """
     ask, content = asks.find(tx, question.subject), question.content
     key = ask and keys.get(tx, ask.key_id)
+    owners = filter(None, (aliases.owner(tx, name) for name in content.requester_names))
+    requesters = {*content.requester_names, *owners}
     return bool(
         key
-        and policy.may_be_asked(backup, key.binding, content.requested_by, content.limited_to)
+        and policy.may_be_asked(backup, key.binding, requesters, content.limited_to)
         and (content.bound_to is None or backup in content.bound_to)
-        and all(backup not in (name, aliases.owner(tx, name)) for name in content.requester_names)
     )
 
 

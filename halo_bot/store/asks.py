@@ -13,8 +13,10 @@ from halo_bot.core.ids import INBOX, QuestionId
 from halo_bot.store.codec import Codec
 from halo_bot.store.database import Tx
 from halo_bot.store.signals import TimerSet
-from halo_bot.store.tables import asks
+from halo_bot.store.tables import asks, keys
 from halo_bot.store.tables import questions as question_rows
+
+AT_ONCE = 0.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class AskRow:
     lease: float | None
     read_at: float
     scope: str | None = None  # see `dump_scope`
+    check_at: float | None = AT_ONCE  # see `ask_checks.py`
 
 
 _SCOPE = Codec(GrantScope)
@@ -41,11 +44,25 @@ _BY_IDEMPOTENCY = select(asks).where(
 _LIVE_IDS = select(question_rows.c.subject).where(
     question_rows.c.origin == INBOX, question_rows.c.closed_at.is_(None)
 )
-_COUNT_LIVE = select(func.count()).where(
-    asks.c.id.in_(_LIVE_IDS), asks.c.key_id + 0 == bindparam("key_id")
+_OF_QUESTION = asks.c.question_id == question_rows.c.id
+# The index has the key's name, which other keys can share. A subquery checks the id, since a join
+# would let the database start from all the asks that the key ever made.
+_LIVE_OF_KEY = select(question_rows.c.id).where(
+    question_rows.c.agent
+    == select(keys.c.name).where(keys.c.id == bindparam("key_id")).scalar_subquery(),
+    question_rows.c.closed_at.is_(None),
+    select(asks.c.key_id).where(_OF_QUESTION).correlate(question_rows).scalar_subquery()
+    == bindparam("key_id"),
 )
-_TIMED = select(asks).where(
-    asks.c.id.in_(_LIVE_IDS), asks.c.expires_at.is_not(None) | asks.c.lease.is_not(None)
+_COUNT_LIVE = _LIVE_OF_KEY.with_only_columns(func.count(question_rows.c.id))
+_SCOPES = select(asks.c.question_id, asks.c.scope).where(
+    asks.c.question_id.in_(_LIVE_OF_KEY),
+    asks.c.scope.is_not(None),
+    asks.c.expires_at.is_(None) | (asks.c.expires_at > bindparam("now")),
+)
+_STILL_LIVE = select(question_rows.c.id).where(
+    question_rows.c.id.in_(bindparam("ids", expanding=True)),
+    func.coalesce(question_rows.c.closed_at, 0) == 0,  # so that the ids drive the search
 )
 
 
@@ -70,13 +87,22 @@ def count_waiting(tx: Tx, key_id: int) -> int:
     return tx.sql.execute(_COUNT_LIVE, {"key_id": key_id}).scalar_one()
 
 
-def waiting_ids(tx: Tx) -> set[str]:
-    return set(tx.sql.scalars(_LIVE_IDS))
+def still_waiting(tx: Tx, question_ids: Collection[QuestionId]) -> set[QuestionId]:
+    """Returns those of these questions that are not closed."""
+    return set(tx.sql.scalars(_STILL_LIVE, {"ids": list(question_ids)}))
 
 
-def timed(tx: Tx) -> list[AskRow]:
-    """Returns the waiting asks that have a deadline or a lease."""
-    return [AskRow(*row) for row in tx.sql.execute(_TIMED)]
+def newest(tx: Tx) -> int:
+    """Returns the highest id of any ask's question, or 0."""
+    return tx.sql.scalar(select(func.max(asks.c.question_id))) or 0
+
+
+def read_after(tx: Tx, time: float) -> list[QuestionId]:
+    """Returns the waiting asks that have a deadline, and were opened or read after this time."""
+    query = select(asks.c.question_id).where(
+        asks.c.id.in_(_LIVE_IDS), asks.c.expires_at.is_not(None), asks.c.read_at > time
+    )
+    return list(tx.sql.scalars(query))
 
 
 def mark_read(tx: Tx, ask_ids: Collection[str]) -> None:
@@ -85,8 +111,7 @@ def mark_read(tx: Tx, ask_ids: Collection[str]) -> None:
 
 
 def open_question_ids(tx: Tx, key_id: int) -> list[QuestionId]:
-    query = select(asks.c.question_id).where(asks.c.id.in_(_LIVE_IDS), asks.c.key_id == key_id)
-    return list(tx.sql.scalars(query))
+    return sorted(tx.sql.scalars(_LIVE_OF_KEY, {"key_id": key_id}))
 
 
 def dump_scope(scope: GrantScope | None) -> str | None:
@@ -104,21 +129,17 @@ def waiting_scopes(tx: Tx, key_id: int) -> dict[QuestionId, GrantScope]:
 
     One that is past its deadline is left out, even if its timer has not yet closed it.
     """
-    query = select(asks.c.question_id, asks.c.scope).where(
-        asks.c.id.in_(_LIVE_IDS),
-        asks.c.key_id + 0 == key_id,
-        asks.c.scope.is_not(None),
-        asks.c.expires_at.is_(None) | (asks.c.expires_at > tx.now),
-    )
-    return {row.question_id: _SCOPE.load(row.scope) for row in tx.sql.execute(query)}
+    rows = tx.sql.execute(_SCOPES, {"key_id": key_id, "now": tx.now})
+    return {row.question_id: _SCOPE.load(row.scope) for row in rows}
 
 
-def shift_times(tx: Tx, seconds: float, *, keep_from: float, seen: Collection[str]) -> None:
+def shift_times(tx: Tx, seconds: float, *, keep_from: float, seen: int) -> None:
     """Moves the deadlines and leases of waiting asks, after the clock was set back.
 
-    It leaves those that were opened from `keep_from` until now, unless they were `seen` before.
+    It leaves those that were opened from `keep_from` until now, unless their question's id
+    is at most `seen`, which `newest` returned before the clock changed.
     """
     is_new = question_rows.c.opened_at.between(keep_from, tx.now)
-    older = _LIVE_IDS.where(~is_new | question_rows.c.subject.in_(seen))
-    moved = {"expires_at": asks.c.expires_at + seconds, "read_at": tx.now}
+    older = _LIVE_IDS.where(~is_new | (question_rows.c.id <= seen))
+    moved = {"expires_at": asks.c.expires_at + seconds, "read_at": tx.now, "check_at": AT_ONCE}
     tx.sql.execute(update(asks).where(asks.c.id.in_(older)).values(moved))

@@ -1,10 +1,12 @@
 """The timers of reminders and backups, on the inbox's open questions."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sqlalchemy import bindparam, case, select, update
 
 from halo_bot.core.ids import INBOX, Person, QuestionId
+from halo_bot.store import ask_checks
 from halo_bot.store.database import Tx
 from halo_bot.store.tables import people, questions, recipients
 
@@ -14,7 +16,7 @@ _TO_BACK_UP = people.c.backup != recipients.c.backup
 _WAITS = (
     select(recipients.c.question_id, recipients.c.person)
     .join(people)
-    .where(recipients.c.question_id.in_(_LIVE))
+    .where(recipients.c.question_id.in_(bindparam("ids", expanding=True)))
     .order_by(recipients.c.question_id, recipients.c.person)
 )
 _REMINDERS = _WAITS.add_columns(recipients.c.since + people.c.remind_after).where(_TO_REMIND)
@@ -32,13 +34,14 @@ class Timer:
     backup: Person | None = None  # to call in; with none, it is for a reminder
 
 
-def running(tx: Tx) -> list[Timer]:
-    """Returns the timers that have not fired.
+def running(tx: Tx, question_ids: Collection[QuestionId]) -> list[Timer]:
+    """Returns the timers that have not fired, on these open asks.
 
     They follow people's present settings, so a change applies to open questions too. The backup of
     someone who is away is due at once.
     """
-    rows = *tx.sql.execute(_REMINDERS), *tx.sql.execute(_BACKUPS, {"now": tx.now})
+    ids = {"ids": list(question_ids)}
+    rows = *tx.sql.execute(_REMINDERS, ids), *tx.sql.execute(_BACKUPS, ids | {"now": tx.now})
     return [Timer(*row) for row in rows]
 
 
@@ -53,3 +56,4 @@ def restart_backups(tx: Tx, person: Person) -> None:
     """Lets this person's backup be called again on their open questions."""
     theirs = recipients.c.question_id.in_(_LIVE), recipients.c.person == person
     tx.sql.execute(update(recipients).where(*theirs).values(backup=""))
+    ask_checks.check_again(tx, person)

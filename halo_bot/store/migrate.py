@@ -8,7 +8,7 @@ from halo_bot.core.errors import HaloError
 
 VERSION_TABLE = "halo_alembic_version"
 # Named here so that an up-to-date database does not pay for importing Alembic.
-HEAD = "0013"
+HEAD = "0014"
 SCRIPTS = Path(__file__).with_name("migrations")
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import Row, bindparam, delete, insert, select, update
 
 from halo_bot.core.chat import Chat
 from halo_bot.core.ids import Person
-from halo_bot.store import aliases, chats
+from halo_bot.store import aliases, ask_checks, chats
 from halo_bot.store.database import Tx
 from halo_bot.store.signals import DatabaseChanged
 from halo_bot.store.tables import aliases as alias_rows
@@ -88,11 +88,13 @@ def add(tx: Tx, name: Person) -> None:
 
 def set_timers(tx: Tx, name: Person, timers: Timers) -> None:
     tx.sql.execute(update(people).where(people.c.name == name).values(vars(timers)))
+    ask_checks.check_again(tx, name)
     tx.emit(DatabaseChanged())
 
 
 def set_away(tx: Tx, name: Person, until: float | None) -> None:
     tx.sql.execute(update(people).where(people.c.name == name).values(away_until=until))
+    ask_checks.check_again(tx, name)
     tx.emit(DatabaseChanged())
 
 

@@ -1,6 +1,7 @@
 """Runs the timers of asks: deadlines, leases, reminders and backups."""
 
 import asyncio
+import math
 from typing import NoReturn
 
 from halo_bot.core.health import DEADLINES
@@ -8,7 +9,8 @@ from halo_bot.core.question import Outcome, Resolution
 from halo_bot.runtime.context import WorkerContext
 from halo_bot.services import escalation
 from halo_bot.services.questions import close_question, expire_if_due
-from halo_bot.store import asks, grants, keys, questions
+from halo_bot.store import ask_checks, asks, grants, keys, questions
+from halo_bot.store.asks import AskRow
 from halo_bot.store.database import Tx
 from halo_bot.store.signals import DatabaseChanged, Signal, TimerSet
 
@@ -18,6 +20,8 @@ MAX_SLEEP = 15.0
 TOLERANCE = 1.0
 # How far the clocks of two hosts that share a database may differ.
 MAX_SKEW = 5.0
+# A transaction checks at most this many asks, so that no press waits long behind it.
+CHECK_BATCH = 50
 _CLOCK_SET_BACK = Resolution(
     Outcome.EXPIRED, reason="The clock was set back, so its deadline may have passed."
 )
@@ -41,7 +45,7 @@ async def enforce_deadlines(context: WorkerContext) -> NoReturn:
         ):
             wake.set()
 
-    seen: list[str] = []
+    seen = 0
     await database.run(_expire_those_from_the_future)
     with database.signals.subscribe(on_signal):
         while True:
@@ -57,30 +61,39 @@ async def enforce_deadlines(context: WorkerContext) -> NoReturn:
                 up_since, offset = clock.now(), offset + step
             slept_at = clock.monotonic()
             next_due = float("inf")
-            next_due, seen = await database.run(_run_due, up_since)
+            next_due, seen = await database.run(run_due, up_since)
             context.health.report(DEADLINES)
-            late = await clock.sleep(next_due - clock.now(), wake)
+            late = await clock.sleep(max(0.0, next_due - clock.now()), wake)
 
 
 def _expire_those_from_the_future(tx: Tx) -> None:
     """Expires the asks whose age is unknown, since the clock was set back while no bot ran."""
-    for row in asks.timed(tx):
-        if row.expires_at and row.read_at > tx.now + MAX_SKEW:
-            close_question(tx, questions.get(tx, row.question_id), _CLOCK_SET_BACK)
+    for question_id in asks.read_after(tx, tx.now + MAX_SKEW):
+        close_question(tx, questions.get(tx, question_id), _CLOCK_SET_BACK)
 
 
-def _run_due(tx: Tx, up_since: float) -> tuple[float, list[str]]:
-    """Closes expired and lapsed asks, and escalates others.
+def run_due(tx: Tx, up_since: float) -> tuple[float, int]:
+    """Checks a batch of asks, if any is due. Returns when to run next, and `asks.newest`."""
+    if (next_due := ask_checks.earliest(tx)) <= tx.now:
+        # Most that come next were answered or renewed since, and then need no wake of their own.
+        _check(tx, ask_checks.until(tx, tx.now + MAX_SLEEP, CHECK_BATCH), up_since)
+        next_due = ask_checks.earliest(tx)
+    return min(next_due, tx.now + MAX_SLEEP), asks.newest(tx)
 
-    Returns when to run next, and the ids of the asks that it looked at.
-    """
-    next_due, timed = tx.now + MAX_SLEEP, asks.timed(tx)
-    for row in timed:
+
+def _check(tx: Tx, batch: dict[AskRow, bool], up_since: float) -> None:
+    """Closes expired and lapsed asks, escalates the others, and schedules their next checks."""
+    next_checks, waiting = {row.question_id: math.inf for row in batch}, []
+    for row in (row for row, waits in batch.items() if waits):
         lapses_at = row.lease and max(row.read_at, up_since) + row.lease
-        due = min(filter(None, (row.expires_at, lapses_at)))
-        if due > tx.now:
-            next_due = min(next_due, due)
+        ends_at = min(filter(None, (row.expires_at, lapses_at)), default=math.inf)
+        if ends_at > tx.now:
+            next_checks[row.question_id] = ends_at
+            waiting.append(row.question_id)
         else:
             question = expire_if_due(tx, questions.get(tx, row.question_id), row)
             close_question(tx, question, _ABANDONED)
-    return min(next_due, escalation.run_due_timers(tx)), [row.id for row in timed]
+    for timer in escalation.run_due_timers(tx, waiting) if waiting else ():
+        due = timer.due if timer.due > tx.now else tx.now + MAX_SLEEP
+        next_checks[timer.question_id] = min(next_checks[timer.question_id], due)
+    ask_checks.schedule(tx, next_checks)

@@ -13,7 +13,6 @@ import pytest
 import yaml
 
 from halo_bot.client.steps import LEASE
-from halo_bot.services import escalation
 from halo_bot.services.aliases import add_alias
 from halo_bot.services.signing_key import ensure_signing_key
 from halo_bot.store import people
@@ -83,7 +82,7 @@ async def test_neither_actor_of_a_rerun_is_asked(served, runner, installed, inpu
     assert "Requested by bob\nAlso requested by cy" in card.text
     assert "host:" not in card.text
     served.clock.jump(2)  # nor is one of them called as a backup
-    await served.db(escalation.run_due_timers)
+    await served.run_timers()
     await served.delivered()
     assert served.cards_with("Deploy?", bob) == served.cards_with("Deploy?", cy) == []
     await (served.approve(card) if button == "Approve" else served.tap(card, button))

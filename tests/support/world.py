@@ -20,6 +20,7 @@ from halo_bot.store import chats, health, keys, pairing_codes, people, questions
 from halo_bot.web.api import serve_api
 from halo_bot.web.local_discovery import publish_endpoint
 from halo_bot.web.server import bind
+from halo_bot.workers import deadlines
 from halo_bot.workers.delivery import jobs
 from halo_bot.workers.source_sync.poller import FULL_SYNC_INTERVAL
 
@@ -274,6 +275,10 @@ class World:
             before = self.lagrange.count("waiting")
             self.clock.jump(FULL_SYNC_INTERVAL)
             await self.lagrange.until(lambda before=before: self.lagrange.count("waiting") > before)
+
+    async def run_timers(self):
+        """Takes one turn for the deadline worker, so that what is due has happened on return."""
+        await self.db(deadlines.run_due, self.clock.now())
 
     async def delivered(self):
         await eventually(

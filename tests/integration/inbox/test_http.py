@@ -227,7 +227,7 @@ async def test_a_press_after_the_deadline_approves_nothing_though_the_timer_is_l
 ):
     ask = await post(http, text="Deploy?", expires_in=200)
     card = await served.card("Deploy?")
-    monkeypatch.setattr("halo_bot.store.asks.timed", lambda tx: [])
+    monkeypatch.setattr("halo_bot.store.ask_checks.earliest", lambda tx: float("inf"))
     served.clock.jump(200)
     assert "expired" in (await served.tap(card, "Approve")).toast
     assert (await end_of(http, ask))["state"] == "expired"

@@ -3,7 +3,6 @@
 import pytest
 
 from halo_bot.core.durations import DAY, HOUR, MINUTE
-from halo_bot.services import escalation
 from halo_bot.services.people import remove_person
 from halo_bot.store import asks, keys, people
 from halo_bot.store.people import Timers
@@ -121,7 +120,7 @@ async def test_a_backup_outside_the_rules_people_is_not_called(
     await post(http, text="Ship?", to=["bob"])
     await put_in_force(served, "rule = []")
     served.clock.jump(HOUR)
-    await served.db(escalation.run_due_timers)
+    await served.run_timers()
     await served.delivered()
     assert bool(served.cards_with("Ship?", team["cy"])) is is_called
 

@@ -37,7 +37,7 @@ async def test_the_backup_is_called_at_once_until_the_absence_ends(served, http,
 
     served.clock.jump(DAY)
     await post(http, text="After?", to=["bob"])
-    await served.db(escalation.run_due_timers)
+    await served.run_timers()
     await served.delivered()
     assert served.cards_with("After?", team["cy"]) == []
 

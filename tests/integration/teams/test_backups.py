@@ -21,7 +21,7 @@ async def change_backup(world, person, backup):
 async def let_pass(world, seconds):
     """For showing that something is not sent: by now, it would have been."""
     world.clock.jump(seconds)
-    await world.db(escalation.run_due_timers)
+    await world.run_timers()
     await world.delivered()
 
 
@@ -129,7 +129,7 @@ async def test_a_reminder_that_a_mute_held_is_dropped_once_they_have_voted(serve
     card = await served.card("Deploy?")
     await served.reply("mute")
     served.clock.jump(MINUTE)
-    await served.db(escalation.run_due_timers)
+    await served.run_timers()
     await served.approve(card)
     await served.reply("unmute")
     await served.delivered()
@@ -148,7 +148,7 @@ async def test_a_backup_hears_of_a_second_call_and_a_dismissed_one_gets_nothing(
     await served.reply("mute", phone=team["cy"])
     await post(http, text="Secret?")
     served.clock.jump(MINUTE)
-    await served.db(escalation.run_due_timers)
+    await served.run_timers()
     await change_backup(served, "me", None)
     await served.reply("unmute", phone=team["cy"])
     await served.delivered()

@@ -9,7 +9,6 @@ from halo_bot.core.durations import HOUR
 from halo_bot.core.errors import HaloError
 from halo_bot.core.policy import KeyBinding
 from halo_bot.inbox.long_poll import LongPolls
-from halo_bot.services import escalation
 from halo_bot.services.keys import Ended, change_binding, revoke_key
 from halo_bot.store import grants, keys, people, rooms
 from halo_bot.store.people import Timers
@@ -147,7 +146,7 @@ async def test_a_looser_binding_leaves_open_asks_as_they_were(served, http, team
     ask = await post(http, text="Deploy?")
     assert await rebind(served, looser) == Ended()
     served.clock.jump(HOUR)
-    await served.db(escalation.run_due_timers)
+    await served.run_timers()
     await served.approve((await cards(served, team, "Deploy?", ["cy"]))[0], team["cy"])
     assert [one["person"] for one in (await end_of(http, ask, 0))["waiting_for"]] == ["bob"]
 

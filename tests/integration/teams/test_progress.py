@@ -50,7 +50,7 @@ async def test_the_command_tells_each_vote_and_backup_on_stderr(served, halo, te
     await asking.shows("1 of 2")
     await served.db(people.set_timers, "bob", Timers(None, "cy", 1))
     served.clock.jump(1)
-    await served.db(escalation.run_due_timers)
+    await served.run_timers()
     await asking.shows("backup")
     await served.approve(await served.card("Deploy?", team["cy"]), team["cy"])
     assert (await asking.exit_code(), asking.out) == (0, "")

@@ -3,7 +3,6 @@ import json
 import pytest
 
 from halo_bot.core.durations import MINUTE
-from halo_bot.services import escalation
 from halo_bot.services.aliases import add_alias
 from halo_bot.services.people import remove_person
 from halo_bot.store import aliases, people
@@ -22,7 +21,7 @@ async def test_an_alias_excludes_its_person_until_it_is_removed(served, http, te
     assert "Requested by cy\n" in (await served.card("Deploy?", team["bob"])).text
     assert (await events(http))[-1]["requested_by"] == "cy"
     served.clock.jump(MINUTE)
-    await served.db(escalation.run_due_timers)
+    await served.run_timers()
     assert "Nothing waits" in (await served.reply("waiting", phone=team["cy"])).text
 
     await halo.run("people", "set", "cy", "--remove-alias", "CY-GH")
@@ -50,7 +49,7 @@ async def test_an_alias_keeps_its_person_from_approving_their_open_asks(served, 
     assert await served.db(add_alias, "cy", "cy-gh") == 1
     assert (await end_of(http, asked))["state"] == "canceled"
     served.clock.jump(MINUTE)
-    await served.db(escalation.run_due_timers)
+    await served.run_timers()
     await served.delivered()
     assert served.cards_with("Backed?", team["cy"]) == []
     assert (await end_of(http, backed, 0))["state"] == "waiting"

@@ -121,4 +121,4 @@ def test_an_ask_cannot_escape_its_keys_binding(escape, message):
 
 
 def test_neither_the_requester_nor_someone_outside_the_binding_is_asked():
-    assert [name for name in ("ada", "bob", "eve") if may_be_asked(name, BOUND, "bob")] == ["ada"]
+    assert [name for name in ("ada", "bob", "eve") if may_be_asked(name, BOUND, {"bob"})] == ["ada"]

@@ -377,7 +377,7 @@ def test_ask_rules_combine_into_the_strictest(written, bound, to, quorum, deadli
         return
     found = decide([ALLOW, *rules], **ask)
     assert (set(found.to), found.quorum, found.decision) == (common, needed, None)
-    assert {p for p in "abcd" if may_be_asked(p, key, None, found.limited_to)} == common
+    assert {p for p in "abcd" if may_be_asked(p, key, (), found.limited_to)} == common
     deadlines = [*filter(None, (deadline, *(r.expires_in for r in rules)))]
     assert found.expires_in == min(deadlines, default=None)
 

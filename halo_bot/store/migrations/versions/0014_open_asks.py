@@ -1,0 +1,20 @@
+"""Indexes the open asks by their agent, and by when their timers must next be checked."""
+
+from alembic import op
+from sqlalchemy import Column, Double, text
+
+revision = "0014"
+down_revision = "0013"
+
+
+def upgrade() -> None:
+    op.add_column("halo_asks", Column("check_at", Double))
+    op.execute(
+        "UPDATE halo_asks SET check_at = 0"
+        " WHERE question_id IN (SELECT id FROM halo_questions WHERE closed_at IS NULL)"
+    )
+    for name, table, column, condition in (
+        ("halo_asks_check", "halo_asks", "check_at", text("check_at IS NOT NULL")),
+        ("halo_questions_agent", "halo_questions", "agent", text("closed_at IS NULL")),
+    ):
+        op.create_index(name, table, [column], sqlite_where=condition, postgresql_where=condition)
