@@ -1,6 +1,6 @@
 """Finds the absent people who hold up a waiting ask, so that its asker can be told."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from datetime import UTC, datetime
 
 from halo_bot.core import quorum
@@ -19,7 +19,7 @@ def find_absent(tx: Tx, question: Question, unreachable: Collection[Person]) -> 
     absent = [slot.of for slot in progress.places if slot.of in away and slot.of not in unreachable]
     if not absent:
         return []
-    everyone = people.everyone(tx)
+    everyone = people.named(tx, {*absent, *(p for slot in progress.places for p in slot.open_to)})
     present = {name for name, person in everyone.items() if person.chats} - {*away, *unreachable}
     reachable = quorum.most_approvals(progress, present)
     if reachable >= question.quorum:
@@ -28,19 +28,16 @@ def find_absent(tx: Tx, question: Question, unreachable: Collection[Person]) -> 
         Undelivered(
             person=name,
             reason=f"They are away until {datetime.fromtimestamp(away[name], UTC):%Y-%m-%d %H:%M} "
-            f"UTC, and {_why_no_stand_in(question, everyone[name], everyone)}.",
+            f"UTC, and {_why_no_stand_in(tx, question, everyone[name])}.",
         )
         for name in absent
         if quorum.most_approvals(progress, {*present, name}) > reachable
     ]
 
 
-def _why_no_stand_in(
-    question: Question, person: PersonRecord, everyone: Mapping[Person, PersonRecord]
-) -> str:
-    if person.timers.backup is None:
+def _why_no_stand_in(tx: Tx, question: Question, person: PersonRecord) -> str:
+    if not (person.timers.backup and (backup := people.find(tx, person.timers.backup))):
         return "have no backup"
-    backup = everyone[person.timers.backup]
     if backup.name in question.content.requester_names:
         why = "requested it"
     elif not backup.chats:

@@ -1,12 +1,14 @@
 """Implements the `Source` protocol for Lagrange. The only thing that it writes is an answer."""
 
 import asyncio
+import json
 from collections.abc import AsyncGenerator
 from typing import Any
 from urllib.parse import quote
 
 from pydantic import ValidationError
 
+from halo_bot.core.digest import hash_of
 from halo_bot.core.durations import MINUTE
 from halo_bot.core.ids import SourceId, TaskId
 from halo_bot.core.json_types import Json
@@ -41,6 +43,8 @@ from halo_bot.lagrange.snapshot import Detail, LagrangeSnapshot, MissingTask
 MAX_RUNS = 100
 # A cursor beyond the log's end, as after a server's restore, would silence the stream for good.
 CURSOR_TIMEOUT = 10.0 * MINUTE
+# A busy thread slows every other, so a long list is parsed in batches, with a pause between them.
+LIST_BATCH, LIST_PAUSE = 25, 0.002
 
 
 class Lagrange:
@@ -51,6 +55,7 @@ class Lagrange:
         self.cursor = ""
         self._client = Client(login)
         self._me: models.Me | None = None
+        self._listed: dict[str, WaitingTask] = {}
 
     async def me(self) -> models.Me:
         if self._me is None:
@@ -108,8 +113,20 @@ class Lagrange:
             if not (waits := _field(error.data, "waiting")) or not isinstance(waits, list):
                 raise
         # The list is the whole workspace's, and an admin's key could answer any of it.
-        mine = (raw for raw in waits if handle in (_field(raw, "who"), _field(raw, "escalatedTo")))
-        return await asyncio.to_thread(lambda: [_waiting_task(raw, handle) for raw in mine])
+        mine = [raw for raw in waits if handle in (_field(raw, "who"), _field(raw, "escalatedTo"))]
+        listed: dict[str, WaitingTask] = {}
+        for start in range(0, len(mine), LIST_BATCH):
+            await asyncio.sleep(LIST_PAUSE if start else 0)
+            listed |= await asyncio.to_thread(self._parse, mine[start : start + LIST_BATCH], handle)
+        self._listed = listed
+        return list(listed.values())
+
+    def _parse(self, waits: list[Json], handle: str) -> dict[str, WaitingTask]:
+        """Parses entries of the list, by their hashes, except those that the last list had too."""
+        by_hash = {hash_of(json.dumps(raw)): raw for raw in waits}
+        return {
+            key: self._listed.get(key) or _waiting_task(w, handle) for key, w in by_hash.items()
+        }
 
     async def read(self, subject: TaskId, stored: StoredQuestion) -> TaskSnapshot:
         handle, servers = await self.whoami(), await self._servers()

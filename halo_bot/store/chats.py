@@ -1,5 +1,6 @@
 """Chats, the people they are paired to, and those people's mutes."""
 
+from collections.abc import Collection
 from typing import Any
 
 from sqlalchemy import Row, bindparam, insert, select, update
@@ -83,6 +84,18 @@ def on_network(tx: Tx, person: Person, network: Network) -> Chat | None:
 def paired(tx: Tx) -> list[Chat]:
     rows = tx.sql.execute(select(chats).where(chats.c.person.is_not(None)).order_by(chats.c.id))
     return [from_row(row) for row in rows]
+
+
+def paired_outside(tx: Tx, networks: Collection[Network]) -> list[Chat]:
+    """Returns the paired chats on every network but these."""
+    others = chats.c.person.is_not(None), chats.c.network.not_in(list(networks))
+    return [from_row(row) for row in tx.sql.execute(select(chats).where(*others))]
+
+
+def paired_people(tx: Tx, network: Network | None = None) -> set[Person]:
+    """Returns those who have a paired chat on this network, or with None on any."""
+    there = () if network is None else (chats.c.network == network,)
+    return set(tx.sql.scalars(select(chats.c.person).where(chats.c.person.is_not(None), *there)))
 
 
 def add(tx: Tx, sender: Sender) -> Chat:

@@ -72,6 +72,10 @@ def everyone(tx: Tx) -> dict[Person, PersonRecord]:
     return _records(tx.sql.execute(_EVERYONE), tx.now)
 
 
+def named(tx: Tx, names: Iterable[Person]) -> dict[Person, PersonRecord]:
+    return _records(tx.sql.execute(_EVERYONE.where(people.c.name.in_(list(names)))), tx.now)
+
+
 def away(tx: Tx) -> dict[Person, float]:
     """Maps each person who is away now to the end of their absence."""
     return {row.name: row.away_until for row in tx.sql.execute(_AWAY, {"now": tx.now})}

@@ -109,15 +109,16 @@ def summaries(tx: Tx, person: Person, origin: SourceId) -> dict[TaskId, Question
         .join(recipient_rows)
         .where(questions.c.origin == origin, _LIVE, recipient_rows.c.person == person)
     )
+    rows = tx.sql.execute(query).all()
     return {
-        row.subject: QuestionSummary(
-            row.id,
-            row.version,
-            State(row.state),
-            row.reminders,
-            bool(row.stands_in_for) and person in _PROGRESS.load(row.progress).dismissed,
+        subject: QuestionSummary(
+            question_id,
+            version,
+            State(state),
+            reminders,
+            bool(stands_in_for) and person in _PROGRESS.load(progress).dismissed,
         )
-        for row in tx.sql.execute(query)
+        for subject, question_id, version, state, progress, reminders, stands_in_for in rows
     }
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import bindparam, delete, insert, select, update
 
 from halo_bot.core.ids import Person, QuestionId
 from halo_bot.store.database import Tx
-from halo_bot.store.tables import recipients
+from halo_bot.store.tables import questions, recipients
 
 _RECIPIENTS = select(recipients).where(recipients.c.question_id == bindparam("id"))
 _ADD_RECIPIENT = insert(recipients)
@@ -25,6 +25,16 @@ def of(tx: Tx, question_id: QuestionId) -> dict[Person, Recipient]:
         row.person: Recipient(row.person, row.known_as, row.stands_in_for, row.reminders)
         for row in tx.sql.execute(_RECIPIENTS, {"id": question_id})
     }
+
+
+def of_live(tx: Tx) -> dict[QuestionId, list[Person]]:
+    """Returns the people of every question that is not closed."""
+    live = select(questions.c.id).where(questions.c.closed_at.is_(None))
+    query = select(recipients.c.question_id, recipients.c.person)
+    found: dict[QuestionId, list[Person]] = {}
+    for question_id, person in tx.sql.execute(query.where(recipients.c.question_id.in_(live))):
+        found.setdefault(question_id, []).append(person)
+    return found
 
 
 def remove(tx: Tx, question_id: QuestionId, person: Person) -> None:

@@ -51,10 +51,12 @@ class ReadinessCheck:
         return not (database.write_failed or database.met_damage_recently())
 
     async def _read_components(self) -> Readiness:
-        statuses, paired = await self._database.run(lambda tx: (health.load(tx), chats.paired(tx)))
+        statuses, paired = await self._database.run(
+            lambda tx: (health.load(tx), chats.paired_people(tx))
+        )
         if not (statuses and await self._database.is_led()):
             return Readiness([LEADER], [])
-        ready = readiness(statuses, {chat.person for chat in paired if chat.person})
+        ready = readiness(statuses, paired)
         # The statuses are the leader's, and this process may have a file of its own.
         if self._policy.problem and POLICY not in ready.degraded:
             ready.degraded.append(POLICY)

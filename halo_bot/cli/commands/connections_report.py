@@ -31,6 +31,7 @@ async def connections_report(app: App, specs: Iterable[NetworkSpec], person: Per
     }
     for spec in specs:
         chat = paired.get(spec.network)
+        others = await app.database.run(chats.paired_people, spec.network) - {person}
         report[spec.network] = {
             "has_token": spec.network in connections.credentials,
             "paired": chat is not None,
@@ -38,6 +39,7 @@ async def connections_report(app: App, specs: Iterable[NetworkSpec], person: Per
             "name": chat and chat.name,
             "level": chat and chat.level,
             "paired_at": chat and timestamp(chat.paired_at),
+            "others_paired": len(others),
         }
     return report
 
@@ -47,11 +49,16 @@ def connection_lines(report: Json) -> list[str]:
     for network, spec in NETWORKS.items():
         if (chat := report.get(network)) is None:
             continue
-        if not chat["paired"]:
-            state = f"not paired. Pair it: {pair_command(spec, report['person'])}"
+        person, others = report["person"], chat["others_paired"]
+        teammates = "1 other person" if others == 1 else f"{others:,} other people"
+        no_token = "" if chat["has_token"] else ", but no token is set here"
+        if chat["paired"]:
+            state = f"paired with {chat['name']}, level {chat['level']}{no_token}"
+        elif others:
+            state = f"paired with {teammates}{no_token}. "
+            state += f"To pair {person} too: {pair_command(spec, person)}"
         else:
-            state = f"paired with {chat['name']}, level {chat['level']}"
-            state += "" if chat["has_token"] else ", but no token is set here"
+            state = f"not paired. Pair it: {pair_command(spec, person)}"
         lines.append(f"{spec.title}: {state}")
     login = report["lagrange"]
     none = f"none. Add one: {program()} init --server URL{person_flag(report['person'])}"

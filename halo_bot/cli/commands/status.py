@@ -13,8 +13,9 @@ from halo_bot.core.callbacks import CallbackState
 from halo_bot.core.card import plain_text
 from halo_bot.core.durations import DAY
 from halo_bot.core.health import DATABASE, HealthState, HealthStatus
-from halo_bot.core.ids import ME, Person
+from halo_bot.core.ids import ME, Person, QuestionId
 from halo_bot.core.json_types import Json
+from halo_bot.core.question import Question
 from halo_bot.core.text import safe_line
 from halo_bot.settings import NETWORKS
 from halo_bot.store import callbacks, chats, health, people, questions, recipients, write_check
@@ -37,6 +38,9 @@ async def status(app: App, typed: str | None, *, as_json: bool) -> None:
         await write_check.check_without_writing(database)
     except DatabaseError as error:  # the bot cannot have stored this problem
         statuses[DATABASE] = HealthStatus(HealthState.FAILING, str(error), app.clock.now())
+    live, asked = await database.run(
+        lambda tx: (questions.live_for(tx, person), recipients.of_live(tx))
+    )
     report = {
         "version": __version__,
         "running": running,
@@ -48,7 +52,7 @@ async def status(app: App, typed: str | None, *, as_json: bool) -> None:
             if status.problem
         ],
         "callbacks": await database.run(_callbacks),
-        "waiting": await database.run(_waiting, person),
+        "waiting": _waiting(live, asked),
     }
     print(json.dumps(report, indent=2) if as_json else "\n".join(_lines(report, app.settings.home)))
 
@@ -66,7 +70,8 @@ def _callbacks(tx: Tx) -> list[Json]:
     ]
 
 
-def _waiting(tx: Tx, person: Person | None) -> list[Json]:
+def _waiting(live: list[Question], asked: dict[QuestionId, list[Person]]) -> list[Json]:
+    """Describes the questions. That takes longer than reading them, so it holds no transaction."""
     return [
         {
             "id": question.id,
@@ -76,11 +81,11 @@ def _waiting(tx: Tx, person: Person | None) -> list[Json]:
             "headline": plain_text(headline(question.content)),
             "text": safe_line(question.content.preview, 100),
             "since": timestamp(question.opened_at),
-            "to": sorted(recipients.of(tx, question.id)),
+            "to": sorted(asked.get(question.id, ())),
             "quorum": question.quorum,
             "votes": [vote.person for vote in question.progress.votes],
         }
-        for question in questions.live_for(tx, person)
+        for question in live
     ]
 
 

@@ -43,6 +43,7 @@ class SourcePoller:
         self._task_problems = TaskProblems(context, person, source)
         self._reconnected = asyncio.Event()
         self._resumed = False
+        self._took_up_stored = False
 
     def workers(self) -> dict[Component, Worker]:
         return {
@@ -101,11 +102,8 @@ class SourcePoller:
         Raises `SourceError` only if the source gives no list. A task that fails is reported alone.
         """
         database, tracker = self._context.database, self._tracker
-        # Known questions are taken up first, so that their timers run even if the source is down.
-        for subject, stored in (await database.run(questions.summaries, *self._login)).items():
-            if tracker.start_watching(subject) and stored.state is not State.OPEN:
-                tracker.sync_task(subject)
-
+        if not self._took_up_stored:
+            await self._take_up_stored()
         waiting = await tracker.list_waiting()
         changed = await database.run(self._compare, waiting)
         for synced in await self._sync_in_order(changed):
@@ -116,6 +114,17 @@ class SourcePoller:
         await self._task_problems.record(problems, waiting)
         self._context.health.report(self._login_component)
         return [task for task in waiting if task in problems]
+
+    async def _take_up_stored(self) -> None:
+        """Watches the stored questions, so that their timers run even if the source is down.
+
+        Once is enough, since the tracker itself stores every later one.
+        """
+        summaries = await self._context.database.run(questions.summaries, *self._login)
+        for subject, stored in summaries.items():
+            if self._tracker.start_watching(subject) and stored.state is not State.OPEN:
+                self._tracker.sync_task(subject)
+        self._took_up_stored = True
 
     def _compare(self, tx: Tx, waiting: dict[TaskId, WaitingTask]) -> list[TaskId]:
         """Queues the reminders that the source asks for, and returns the tasks that need a sync."""

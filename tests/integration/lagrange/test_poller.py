@@ -12,6 +12,7 @@ from halo_bot.demo.fakes.lagrange import approval, with_schema
 from halo_bot.demo.fakes.lagrange.messages import ANSWERED_BY
 from halo_bot.demo.fakes.server import Drop, Gate, Html, Refused, Status
 from halo_bot.lagrange import snapshot
+from halo_bot.lagrange import source as lagrange_source
 from halo_bot.store import health
 from halo_bot.store.database import DatabaseError
 from halo_bot.workers.source_sync import outages, tracker
@@ -302,3 +303,16 @@ async def test_a_press_just_after_an_escalation_moved_on_is_not_posted(world):
     await world.approve(card)
     await world.closed(card, "You are no longer asked.")
     assert world.lagrange.count("answer") == 0
+
+
+async def test_a_full_sync_parses_only_the_entries_that_changed(world, monkeypatch):
+    parsed, parse = [], lagrange_source._waiting_task
+    monkeypatch.setattr(lagrange_source, "LIST_BATCH", 2)
+    monkeypatch.setattr(
+        lagrange_source, "_waiting_task", lambda *entry: parsed.append(entry) or parse(*entry)
+    )
+    for number in range(5):
+        await world.ask(f"Deploy {number}?")
+    await world.full_sync()
+    await world.full_sync()
+    assert len(parsed) == len(await world.live()) == 5
