@@ -34,6 +34,7 @@ people = Table(
     Column("backup_after", Double),
     Column("removed_at", Double),  # the row stays, since old questions refer to it
     Column("away_until", Double),
+    Index("halo_people_away", "away_until", sqlite_where=text("away_until IS NOT NULL")),
 )
 
 aliases = Table(

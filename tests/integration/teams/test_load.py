@@ -101,8 +101,7 @@ async def test_an_absence_is_explained_without_reading_everyone(served, http, te
     read = inbox_asks.read, await served.db(keys.named, "ci"), ask["id"]
     few = await served.db(cost_of, *read)
     await add_people(served, 200)
-    # Finding who is away still takes a look at each person's row, but loads none.
-    assert await served.db(cost_of, *read) < few + 200 * 5
+    assert await served.db(cost_of, *read) < few + 200
 
 
 async def test_the_status_counts_teammates_who_are_paired(unpaired, halo):

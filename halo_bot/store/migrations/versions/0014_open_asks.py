@@ -1,4 +1,4 @@
-"""Indexes the open asks by their agent, and by when their timers must next be checked."""
+"""Indexes the open asks by their agent and by their next timer, and the people who are away."""
 
 from alembic import op
 from sqlalchemy import Column, Double, text
@@ -16,5 +16,6 @@ def upgrade() -> None:
     for name, table, column, condition in (
         ("halo_asks_check", "halo_asks", "check_at", text("check_at IS NOT NULL")),
         ("halo_questions_agent", "halo_questions", "agent", text("closed_at IS NULL")),
+        ("halo_people_away", "halo_people", "away_until", text("away_until IS NOT NULL")),
     ):
         op.create_index(name, table, [column], sqlite_where=condition, postgresql_where=condition)
