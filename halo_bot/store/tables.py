@@ -292,7 +292,7 @@ asks = Table(
     Column("lease", Double),
     Column("read_at", Double, nullable=False),
     Column("scope", Text),  # what a grant must hold to settle it while it waits
-    Column("check_at", Double),  # see `ask_checks.py`
+    Column("check_at", Double, server_default="0"),  # see `ask_checks.py`
     Index("halo_asks_check", "check_at", sqlite_where=text("check_at IS NOT NULL")),
     UniqueConstraint("question_id", name="halo_asks_question"),
     UniqueConstraint("key_id", "idempotency", name="halo_asks_idempotency"),

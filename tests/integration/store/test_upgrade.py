@@ -16,7 +16,7 @@ from halo_bot.schemas.asks import AskRequest
 from halo_bot.schemas.events import ReportRequest
 from halo_bot.services.questions import count_vote
 from halo_bot.settings import load_settings
-from halo_bot.store import grants, keys, migrate, people, questions
+from halo_bot.store import ask_checks, grants, keys, migrate, people, questions
 
 CONTENT = json.dumps({"kind": "approval", "asker": "ci", "text": "Deploy?"})
 OFFERING = json.dumps({"kind": "approval", "asker": "ci", "text": "Tag?", "grant": "git.tag"})
@@ -75,3 +75,17 @@ async def test_an_open_ask_a_grant_and_a_key_from_before_the_ledger(storage):
         await app.database.run(allow_for_session, 1001)
         tag = AskRequest(text="Tag?", session="ses_1", operation="git.tag")
         assert (await inbox.rehearse(key, tag)).rule == "allowed_for_session"
+
+
+async def test_an_ask_that_an_older_process_adds_after_the_migration_has_its_timers_run(storage):
+    def add_as_the_older_process_does(tx):
+        tx.sql.execute(text("UPDATE halo_asks SET check_at = NULL"))
+        tx.sql.execute(text("DELETE FROM halo_asks WHERE id = 'ask_1'"))
+        columns = "id, question_id, key_id, digest, expires_at, read_at"
+        tx.sql.execute(text(f"INSERT INTO halo_asks ({columns}) VALUES ('a', 1000, 1, '', 90, 60)"))
+
+    async with open_app(load_settings(storage), prepare=False) as app:
+        await app.database.run(before_the_ledger)
+        await app.prepare()
+        await app.database.run(add_as_the_older_process_does)
+        assert await app.database.run(ask_checks.earliest) == ask_checks.AT_ONCE

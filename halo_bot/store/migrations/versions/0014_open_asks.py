@@ -8,10 +8,11 @@ down_revision = "0013"
 
 
 def upgrade() -> None:
-    op.add_column("halo_asks", Column("check_at", Double))
+    # The default is for an older process that still takes an ask, which must expire all the same.
+    op.add_column("halo_asks", Column("check_at", Double, server_default="0"))
     op.execute(
-        "UPDATE halo_asks SET check_at = 0"
-        " WHERE question_id IN (SELECT id FROM halo_questions WHERE closed_at IS NULL)"
+        "UPDATE halo_asks SET check_at = NULL"
+        " WHERE question_id IN (SELECT id FROM halo_questions WHERE closed_at IS NOT NULL)"
     )
     for name, table, column, condition in (
         ("halo_asks_check", "halo_asks", "check_at", text("check_at IS NOT NULL")),
