@@ -7,12 +7,9 @@ from typing import Any
 
 import httpx
 
-from halo_bot.core.proxies import RouteError
 from halo_bot.http_options import HttpOptions, Route
 
-# After one of these errors the request was certainly not sent, so it is safe to send it again.
 _CONNECT_ERRORS = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
-NOT_SENT_ERRORS = (*_CONNECT_ERRORS, httpx.PoolTimeout, RouteError)
 # Each waiting ask and each long poll holds a connection, so their number is not limited.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
 # A request's `extensions` can hold options under this name, which replace the transport's.

@@ -60,11 +60,17 @@ class Client:
         self._session = RoutingSession(process_options())
 
     async def get(self, path: str, model: type[M], **params: str | int) -> M:
+        return self.parse(path, await self.get_content(path, **params), model)
+
+    async def get_content(self, path: str, **params: str | int) -> bytes:
         with self._as_source_errors():
             status, content = await self._session.fetch(
                 "GET", self._url(path), params=params, headers=self._headers, timeout=_GET_TIMEOUTS
             )
         self._raise_for_status(status, content)
+        return content
+
+    def parse(self, path: str, content: bytes, model: type[M]) -> M:
         try:
             data = _loads_with_stack_margin(content)
         except RecursionError:

@@ -35,7 +35,7 @@ def translate(
 ) -> tuple[Content, AnswerTemplate]:
     """Returns the content and the answer template for `message`, with private links hidden.
 
-    It must run off the event loop.
+    For a message that is large or has a schema, it must run off the event loop.
     """
     asker, urls = asker[:_MAX_ASKER_LENGTH], _challenge_urls(view, message)
     forms = (message.metadata.get(key) for key in _QUESTIONS_KEYS)

@@ -33,6 +33,7 @@ class Model(BaseModel):
         return {k: v for k, v in raw.items() if v is not None} if isinstance(raw, dict) else raw
 
 
+# The models of a task use default factories, since pydantic would deep-copy a plain default.
 class Part(Model):
     # `fingerprint` hashes these fields, so a change here closes open questions as replaced.
     text: str = ""
@@ -41,14 +42,14 @@ class Part(Model):
     raw: str = ""
     filename: str = ""
     media_type: str = ""
-    metadata: Json = {}
+    metadata: Json = Field(default_factory=dict)
 
 
 class Message(Model):
     message_id: str = ""
     role: str = ""
-    parts: list[Part] = []
-    metadata: Json = {}
+    parts: list[Part] = Field(default_factory=list)
+    metadata: Json = Field(default_factory=dict)
 
     @property
     def answered_by(self) -> str:
@@ -61,8 +62,8 @@ class Status(Model):
 
 
 class Task(Model):
-    status: Status = Status()
-    history: list[Message] = []
+    status: Status = Field(default_factory=Status)
+    history: list[Message] = Field(default_factory=list)
 
 
 class Input(Model):
@@ -77,9 +78,9 @@ class TaskView(Model):
     recipient: str = ""
     awaiting: str = ""
     updated_at: Time = _EPOCH
-    input: Input = Input()
-    challenge: Json = {}
-    task: Task = Task()
+    input: Input = Field(default_factory=Input)
+    challenge: Json = Field(default_factory=dict)
+    task: Task = Field(default_factory=Task)
 
 
 class Entry(Model):
@@ -87,7 +88,7 @@ class Entry(Model):
     at: Time = _EPOCH
     kind: str = ""
     state: str = ""
-    data: Json = {}
+    data: Json = Field(default_factory=dict)
 
     @property
     def is_wait(self) -> bool:
@@ -96,7 +97,7 @@ class Entry(Model):
 
 class TaskReply(Model):
     task: TaskView
-    activity: list[Entry] = []
+    activity: list[Entry] = Field(default_factory=list)
 
 
 class WaitView(Model):

@@ -75,9 +75,10 @@ class LagrangeSnapshot:
         return question_of(self.view) if self.view.state in WAITING else None
 
     def prepared(self, known: Question | None) -> "LagrangeSnapshot":
-        """Returns this snapshot with `wait` worked out. It must run off the event loop.
+        """Returns this snapshot with `wait` worked out.
 
-        If the task still asks the `known` question, its content is used again.
+        For a task that is large or has a schema, it must run off the event loop. If the task still
+        asks the `known` question, its content is used again.
         """
         if current := self._current:
             if known and known.version == current.version:

@@ -41,6 +41,8 @@ from halo_bot.lagrange.schema_checker import Checker, SchemaError, in_schema_thr
 from halo_bot.lagrange.snapshot import Detail, LagrangeSnapshot, MissingTask
 
 MAX_RUNS = 100
+# A task of up to this size is translated on the event loop, since a thread would cost more.
+SMALL_TASK_BYTES = 8000
 # A cursor beyond the log's end, as after a server's restore, would silence the stream for good.
 CURSOR_TIMEOUT = 10.0 * MINUTE
 # A busy thread slows every other, so a long list is parsed in batches, with a pause between them.
@@ -130,8 +132,10 @@ class Lagrange:
 
     async def read(self, subject: TaskId, stored: StoredQuestion) -> TaskSnapshot:
         handle, servers = await self.whoami(), await self._servers()
+        path = _task_path(subject)
         try:
-            reply = await self._client.get(_task_path(subject), models.TaskReply)
+            content = await self._client.get_content(path)
+            reply = self._client.parse(path, content, models.TaskReply)
         except NotFound:
             return MissingTask()
         except UnexpectedResponse as error:
@@ -140,8 +144,12 @@ class Lagrange:
             return LagrangeSnapshot(view, [], handle, servers)
         activity = sorted(reply.activity, key=lambda entry: entry.seq)
         snapshot = LagrangeSnapshot(reply.task, activity, handle, servers)
-        if reply.task.state in models.WAITING and has_schema(reply.task):
+        if reply.task.state not in models.WAITING:
+            return snapshot
+        if has_schema(reply.task):
             return await in_schema_thread(snapshot.prepared, await stored())
+        if len(content) <= SMALL_TASK_BYTES:
+            return snapshot.prepared(None)
         return await asyncio.to_thread(snapshot.prepared, None)
 
     async def answer(self, question: Question) -> None:

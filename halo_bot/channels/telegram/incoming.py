@@ -2,7 +2,17 @@
 
 import re
 
-from telegram import Bot, CallbackQuery, Chat, ChatMember, ChatMemberUpdated, Message, Update, User
+from telegram import (
+    Bot,
+    CallbackQuery,
+    Chat,
+    ChatMember,
+    ChatMemberUpdated,
+    InaccessibleMessage,
+    Message,
+    Update,
+    User,
+)
 
 from halo_bot.channels.telegram.constants import (
     CANNOT_POST,
@@ -43,14 +53,29 @@ def address(bot_id: int | str, chat_id: int) -> Address:
 
 
 def to_update(data: Json, bot: Bot) -> Update:
-    """Builds an update from its JSON, without the text and buttons of a card that was pressed.
+    """Builds an update from its JSON. A press gets only the fields that `parse` reads.
 
-    They are slow to build, and never read. With a date of 0, the library expects none.
+    The rest, above all the card that was pressed, takes several times as long to build.
     """
-    if (query := data.get("callback_query")) and (card := query.get("message")):
-        card = {"chat": card["chat"], "message_id": card["message_id"], "date": 0}
-        data = {**data, "callback_query": {**query, "message": card}}
-    return Update.de_json(data, bot)
+    if not ((query := data.get("callback_query")) and (card := query.get("message"))):
+        return Update.de_json(data, bot)
+    chat, user = card["chat"], query["from"]
+    press = CallbackQuery(
+        query["id"],
+        User(
+            user["id"],
+            user["first_name"],
+            user["is_bot"],
+            last_name=user.get("last_name"),
+            username=user.get("username"),
+        ),
+        chat_instance="",
+        message=InaccessibleMessage(
+            Chat(chat["id"], chat["type"], chat.get("title")), card["message_id"]
+        ),
+        data=query.get("data"),
+    )
+    return Update(data["update_id"], callback_query=press)
 
 
 def parse(update: Update, bot: User) -> Incoming | None:
