@@ -47,6 +47,8 @@ def describe(error: BaseException) -> str:
             return "the request timed out"
         case aiohttp.ClientConnectionError() | aiohttp.ClientPayloadError():
             return "the connection broke"
+        case aiohttp.InvalidURL():
+            return "the address is not valid"
         case aiohttp.ClientResponseError():
             return "the reply was not valid HTTP"
     return type(error).__name__
@@ -96,7 +98,11 @@ class RoutingSession:
     def _session_for(self, url: str) -> Iterator[aiohttp.ClientSession]:
         origin = urlsplit(url)[:2]
         if origin not in self._routes:
-            self._routes[origin] = self._options.route(url, self._fallbacks)
+            route = self._options.route(url, self._fallbacks)
+            _check_host(urlsplit(url).hostname or "")
+            if route.proxy:
+                _check_host(route.proxy.host)
+            self._routes[origin] = route
         route = self._routes[origin]
         if route not in self._sessions:
             self._sessions[route] = _open_session(route)
@@ -109,6 +115,14 @@ class RoutingSession:
             raise route.explain(error.os_error) or error from None
         except aiohttp.ConnectionTimeoutError as error:
             raise route.explain(TimeoutError()) or error from None
+
+
+def _check_host(host: str) -> None:
+    """Refuses a name such as `a..b`, whose lookup would raise an error that aiohttp lets out."""
+    try:
+        host.encode("idna")
+    except UnicodeError:
+        raise RouteError(f"{host} is not a valid host name.") from None
 
 
 def _open_session(route: Route) -> aiohttp.ClientSession:

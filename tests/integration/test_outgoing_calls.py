@@ -111,6 +111,13 @@ async def test_a_post_whose_handshake_hangs_was_not_sent(service, monkeypatch):
             assert await is_safe_to_repeat(post)
 
 
+@BOTH_SERVICES
+async def test_a_mistyped_host_is_named(service):
+    async with service("http://bot..localhost") as post:
+        with pytest.raises((ChannelError, NotDelivered), match="is not a valid host name"):
+            await post()
+
+
 async def test_a_silent_event_stream_is_reported(monkeypatch):
     monkeypatch.setattr(client, "STREAM_READ_TIMEOUT", 0.05)
     async with (
