@@ -1,5 +1,6 @@
 """Calls Lagrange over HTTP, and classifies each failure by whether it can have had an effect."""
 
+import gc
 import json
 import re
 from collections.abc import AsyncIterator, Iterator
@@ -72,7 +73,7 @@ class Client:
 
     def parse(self, path: str, content: bytes, model: type[M]) -> M:
         try:
-            data = _loads_with_stack_margin(content)
+            data = _loads_unless_deep(content)
         except RecursionError:
             text = content.decode(errors="replace")
             raise UnexpectedResponse(path, _loads_truncated(text)) from None
@@ -171,15 +172,18 @@ def _error_message(content: bytes) -> str:
         return ""
 
 
-def _loads_with_stack_margin(content: bytes, levels: int = 100) -> object:
-    """Parses JSON, and raises `RecursionError` if it is within `levels` of Python's depth limit.
+def _loads_unless_deep(content: bytes, max_depth: int = 800) -> object:
+    """Parses JSON, and raises `RecursionError` if it is nested over `max_depth` levels.
 
-    Such JSON could be parsed, but the code that uses it would then overflow the stack.
+    Newer Pythons parse far deeper JSON than the code that uses it can take.
     """
-    data = json.loads(b"[" * levels + content + b"]" * levels)
-    for _ in range(levels):
-        [data] = data
-    return data
+    data = json.loads(content)
+    level = [data]
+    for _ in range(max_depth):
+        # The items of all the lists and dicts in one call, since a reply can hold a million.
+        if not (level := gc.get_referents(*level)):
+            return data
+    raise RecursionError
 
 
 def _loads_truncated(text: str, max_depth: int = 50) -> object:

@@ -59,10 +59,12 @@ async def test_a_failed_full_read_is_not_an_empty_list(world, fault):
     assert card.labels == APPROVAL
 
 
-@pytest.mark.parametrize("part", [{"metadata": []}, {"data": "DEEP"}], ids=["odd", "deep"])
-async def test_a_task_that_cannot_be_read_is_a_notice_and_hides_no_other(world, part, monkeypatch):
+@pytest.mark.parametrize("depth", [0, 810, 50_000, 100_000])
+async def test_a_task_that_cannot_be_read_is_a_notice_and_hides_no_other(world, depth, monkeypatch):
+    part = {"data": "DEEP"} if depth else {"metadata": []}
+
     def deepened(data):
-        text = json.dumps(data).replace('"DEEP"', "[" * 100_000 + "]" * 100_000)
+        text = json.dumps(data).replace('"DEEP"', "[" * depth + "]" * depth)
         return web.Response(text=text, content_type="application/json")
 
     monkeypatch.setattr(
