@@ -347,3 +347,8 @@ class NetworkSpec:
     open: Callable[[Mapping[str, str], str], Channel]  # from credentials and the API's URL
     webhook_url: str = ""  # where the network posts its updates, if it is in webhook mode
     optional_credentials: tuple[Credential, ...] = ()  # used if they are there, and never asked for
+
+    @property
+    def variables(self) -> str:
+        """The variables that the network needs, as a message names them."""
+        return " and ".join(credential.variable for credential in self.credentials)

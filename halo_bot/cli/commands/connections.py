@@ -79,7 +79,7 @@ async def _test(app: App, spec: NetworkSpec, person: Person) -> Chat:
     chat = await _chat(app, spec, person)
     running = await app.database.is_led()
     if not (running or spec.network in (await app.connections()).credentials):
-        names = " and ".join(credential.variable for credential in spec.credentials)
+        names = app.settings.networks[spec.network].variables
         raise HaloError(f"A chat is paired, but there is no token. Set {names}.")
     if running and (problem := await app.database.run(missing_network, spec.title)):
         raise HaloError(problem)

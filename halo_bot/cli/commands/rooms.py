@@ -89,7 +89,7 @@ def _network(app: App, typed: str | None, paired: list[Chat]) -> NetworkSpec:
 async def _instructions(app: App, spec: NetworkSpec, code: str) -> PairingInstructions:
     credentials = (await app.connections()).credentials.get(spec.network)
     if credentials is None:
-        names = " and ".join(credential.variable for credential in spec.credentials)
+        names = app.settings.networks[spec.network].variables
         raise HaloError(f"There is no {spec.title} token here. Set {names}, as the bot has it.")
     async with app.channel(spec, credentials) as channel:
         await channel.check()

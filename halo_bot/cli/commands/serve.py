@@ -23,7 +23,7 @@ from halo_bot.credentials import Connections
 from halo_bot.environment import program
 from halo_bot.runtime.backoff import backoff
 from halo_bot.runtime.tasks import race
-from halo_bot.settings import NETWORKS, TELEGRAM
+from halo_bot.settings import NETWORKS, SLACK, TELEGRAM
 from halo_bot.store import chats, people
 from halo_bot.store.database import DatabaseError
 from halo_bot.terminal import exit_codes
@@ -56,8 +56,7 @@ async def serve(
             await app.prepare()
             everyone = await app.database.run(people.everyone)
             if list(everyone) == [ME] and not everyone[ME].chats:
-                print_stderr("No chat is paired yet, so first pair one.")
-                await pair(app, _first_network(await app.connections()))
+                await _pair_first_chat(app)
 
         logs.start_logging(app.settings.log_level)
         work: list[Coroutine[Any, Any, None]] = [_until_stopped(stop_signal()), _run(app, listener)]
@@ -71,6 +70,14 @@ async def serve(
             log.error("%s", error)
             raise SystemExit(exit_codes.ERROR) from None
     log.info("Stopped")
+
+
+async def _pair_first_chat(app: App) -> None:
+    spec = _first_network(await app.connections())
+    if spec is SLACK and app.settings.networks[SLACK.network].webhook_url:
+        return  # Slack posts the code to the webhook, so the bot must be serving by then
+    print_stderr("No chat is paired yet, so first pair one.")
+    await pair(app, spec)
 
 
 async def _until_stopped(stop: asyncio.Event) -> None:

@@ -50,5 +50,4 @@ class ChatHealth:
 
 
 def missing_token_message(spec: NetworkSpec) -> str:
-    names = " and ".join(credential.variable for credential in spec.credentials)
-    return f"The bot has no {spec.title} token. Set {names} where it runs."
+    return f"The bot has no {spec.title} token. Set {spec.variables} where it runs."

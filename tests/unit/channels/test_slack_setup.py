@@ -10,6 +10,15 @@ from halo_bot.core.errors import HaloError
 from halo_bot.demo.fakes.slack.manifest import check_manifest
 from halo_bot.settings import load_settings
 
+PUBLIC = {"HALO_PUBLIC_URL": "https://example.com/halo/"}
+SECRET = {"SLACK_SIGNING_SECRET": " '0123456789abcdef' "}
+WEBHOOK = "https://example.com/halo/webhooks/slack"
+
+
+def manifests_in(spec):
+    links = (line for line in spec.guide if line.startswith("https://"))
+    return [json.loads(parse_qs(urlsplit(link).query)["manifest_json"][0]) for link in links]
+
 
 @pytest.mark.parametrize(
     ("variable", "value", "cause"),
@@ -18,19 +27,41 @@ from halo_bot.settings import load_settings
         ("SLACK_BOT_TOKEN", " 'xoxe-1-MadeUpForThisTest'", "rotation, so it stops working"),
         ("SLACK_COMMAND", "/halo ada", "is not a command's name"),
         ("SLACK_COMMAND", "a" * 32, "at most 31"),
+        ("SLACK_SIGNING_SECRET", "xapp-1-MadeUpForThisTest", "is not a signing secret"),
+        ("SLACK_SIGNING_SECRET", "••••••••••", "press Show"),
     ],
 )
 def test_a_setting_that_cannot_work_is_refused(tmp_path, variable, value, cause):
     with pytest.raises(HaloError, match=f"{variable}.*{cause}"):
-        load_settings({"HALO_HOME": str(tmp_path), variable: value})
+        load_settings({"HALO_HOME": str(tmp_path), variable: value} | PUBLIC)
 
 
 @pytest.mark.parametrize("typed", ["/halo-ada", " 'Halo-Ada' "])
 def test_the_manifest_has_the_chosen_command(tmp_path, typed):
     spec = load_settings({"HALO_HOME": str(tmp_path), "SLACK_COMMAND": typed}).networks["slack"]
-    manifest = json.loads(parse_qs(urlsplit(spec.guide[1]).query)["manifest_json"][0])
+    (manifest,) = manifests_in(spec)
     check_manifest(manifest)
     assert [entry["command"] for entry in manifest["features"]["slash_commands"]] == ["/halo-ada"]
+
+
+@pytest.mark.parametrize(
+    ("given", "request_urls", "needed"),
+    [
+        ({}, [None], "SLACK_BOT_TOKEN and SLACK_APP_TOKEN"),
+        (SECRET, [None], "SLACK_BOT_TOKEN and SLACK_APP_TOKEN"),
+        (PUBLIC, [None, WEBHOOK], "SLACK_BOT_TOKEN and SLACK_APP_TOKEN"),
+        (PUBLIC | SECRET, [WEBHOOK], "SLACK_BOT_TOKEN"),
+    ],
+)
+def test_the_manifest_and_the_tokens_follow_the_mode(tmp_path, given, request_urls, needed):
+    spec = load_settings({"HALO_HOME": str(tmp_path)} | given).networks["slack"]
+    assert spec.variables == needed
+    for manifest, url in zip(manifests_in(spec), request_urls, strict=True):
+        check_manifest(manifest)
+        assert manifest["settings"]["socket_mode_enabled"] == (url is None)
+        assert manifest["settings"]["interactivity"].get("request_url") == url
+        assert manifest["settings"]["event_subscriptions"].get("request_url") == url
+        assert manifest["features"]["slash_commands"][0].get("url") == url
 
 
 @pytest.mark.parametrize(
