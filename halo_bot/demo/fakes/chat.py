@@ -65,13 +65,18 @@ class Message:
     markup: str = field(default="", repr=False)
     # The pieces of `text`, in order.
     spans: list[tuple[Style, str]] = field(default_factory=list, repr=False)
-    # The same text with all of its formatting, nested as the network draws it.
-    layout: Layout = field(default_factory=list, repr=False)
+    # Makes the `layout`, which few readers need.
+    draw: Callable[[], Layout] = field(default=list, repr=False)
     # Whether the last send or edit left link previews on.
     preview: bool = False
     reply_to: int | None = None
     # Whether it arrived without a sound. Only Telegram lets a bot ask for that.
     silent: bool = False
+
+    @property
+    def layout(self) -> Layout:
+        """The text with all of its formatting, nested as the network draws it."""
+        return self.draw()
 
     @property
     def labels(self) -> list[str]:

@@ -3,9 +3,9 @@
 Slack has more kinds of block and element than these. The others are refused here.
 """
 
+import json
 import secrets
 from collections.abc import Iterator
-from copy import deepcopy
 from typing import Any
 
 from halo_bot.demo.fakes.chat import Button, Style
@@ -101,7 +101,7 @@ def read_blocks(sent: Any, previous: list[Json]) -> list[Json]:
         raise invalid("invalid_blocks", str(mismatch)) from None
     if _size(sent) > MAX_TOTAL:
         raise SlackError("msg_blocks_too_long")
-    blocks = deepcopy(sent)
+    blocks: list[Json] = json.loads(json.dumps(sent))  # several times quicker than `deepcopy`
     for block in blocks:
         block.setdefault("block_id", secrets.token_urlsafe(6))
         for button in buttons_in(block):
@@ -135,17 +135,17 @@ def _check(blocks: list[Any], old_ids: set[str]) -> None:
             raise Mismatch("an update needs a new block_id", f"/blocks/{index}/block_id")
 
 
-def _size(value: object, counted: bool = False) -> int:
-    match value:
-        case str() if counted:
-            return len(value)
-        case list():
-            return sum(map(_size, value))
-        case dict():
-            return sum(
-                _size(item, name in ("text", "value", "url")) for name, item in value.items()
-            )
-    return 0
+def _size(members: list[Json]) -> int:
+    size = 0
+    for member in members:
+        for name, value in member.items():
+            if isinstance(value, str):
+                size += len(value) if name in ("text", "value", "url") else 0
+            elif isinstance(value, dict):
+                size += _size([value])
+            elif name in ("elements", "fields"):
+                size += _size(value)
+    return size
 
 
 def _lines(block: Json) -> Iterator[Shown]:

@@ -25,7 +25,7 @@ class Content:
     def show_in(self, message: Message) -> None:
         message.text = self.shown.text
         message.spans = self.shown.spans
-        message.layout = layout_of(self.blocks) or layout_of_spans(self.shown)
+        message.draw = lambda: layout_of(self.blocks) or layout_of_spans(self.shown)
         message.quoted = [text for style, text in self.shown.spans if style == "pre"]
         message.links = self.shown.links
         rows = map(buttons_in, self.blocks)

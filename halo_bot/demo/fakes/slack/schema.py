@@ -82,13 +82,14 @@ def record(required: Mapping[str, Rule], /, **optional: Rule) -> Rule:
 
 def by_type(**rules: Rule) -> Rule:
     """An object whose `type` chooses the rule for its other fields."""
+    known = one_of(*rules)
 
     def check(value: Any, pointer: str) -> None:
         if not isinstance(value, dict):
             raise Mismatch("must provide an object", pointer)
         rest = dict(value)
         kind = rest.pop("type", None)
-        one_of(*rules)(kind, f"{pointer}/type")
+        known(kind, f"{pointer}/type")
         rules[kind](rest, pointer)
 
     return check

@@ -21,6 +21,7 @@ MAX_BUTTONS = 100
 
 _BECOMES_SPACE = re.compile(r"[\x00-\x09\x0b\x0c\x0e-\x1f]")
 _DROPPED = re.compile(r"[\r\u2028-\u202e]")
+_SHIELDS = ("a", "code", "pre")
 # A span has one style, so the first that applies wins.
 _STYLES: dict[str, Style] = {"pre": "pre", "code": "code", "b": "bold", "i": "italic"}
 
@@ -36,13 +37,17 @@ class Content:
     rows: list[list[Button]]
     # Formatting that `spans` cannot show, such as underlining, still counts as a change.
     formatting: list[tuple[frozenset[str], str]]
-    layout: Layout
+    pieces: list[Piece] = field(compare=False)
     markup: str = field(compare=False)
+
+    @property
+    def layout(self) -> Layout:
+        return layout_of(self.pieces)
 
     def show_in(self, message: Message) -> None:
         message.text = self.text
         message.spans = self.spans
-        message.layout = self.layout
+        message.draw = lambda: self.layout
         message.quoted = self.quoted
         message.links = self.links
         message.rows = self.rows
@@ -78,7 +83,7 @@ def read(markup: str, params: Json) -> Content:
     pieces = _trim(_clean(_parse(markup, str(params.get("parse_mode", "")))))
     blocks = groupby(pieces, lambda piece: piece.inside("pre"))
     styles = groupby(pieces, lambda piece: (_style(piece), piece.inside("pre")))
-    kinds = groupby(pieces, lambda piece: frozenset(tag.kind for tag in piece.tags))
+    kinds = groupby(pieces, lambda piece: frozenset(f"{t.kind} {t.attributes}" for t in piece.tags))
     return Content(
         text="".join(piece.text for piece in pieces),
         spans=[(style, "".join(p.text for p in group)) for (style, _), group in styles],
@@ -86,7 +91,7 @@ def read(markup: str, params: Json) -> Content:
         links=_links(pieces),
         rows=_keyboard(params.get("reply_markup")),
         formatting=[(kind, "".join(p.text for p in group)) for kind, group in kinds],
-        layout=layout_of(pieces),
+        pieces=pieces,
         markup=markup,
     )
 
@@ -143,11 +148,12 @@ def _links(pieces: list[Piece]) -> list[str]:
         for anchor, group in anchors
         if anchor
     ]
-    shielded: list[bool] = []
-    for piece in pieces:
-        shielded += [any(map(piece.inside, ("a", "code", "pre")))] * len(piece.text)
-    found = find_links("".join(piece.text for piece in pieces))
-    return links + [link[0] for link in found if not any(shielded[link.start() : link.end()])]
+    text = "".join(piece.text for piece in pieces)
+    shielded = b"".join(
+        bytes([any(tag.kind in _SHIELDS for tag in piece.tags)]) * len(piece.text)
+        for piece in pieces
+    )
+    return links + [link[0] for link in find_links(text) if 1 not in shielded[slice(*link.span())]]
 
 
 def _keyboard(markup: Any) -> list[list[Button]]:

@@ -38,8 +38,11 @@ _LINK = re.compile(
     """,
     re.VERBOSE,
 )
+# Only a word with one of these signs can hold a link, and finding those first saves time.
+_CANDIDATE = re.compile(r"(?<!\S)[^\s.@/#$]*+[.@/#$]\S*")
 
 
 def find_links(text: str) -> Iterator[re.Match[str]]:
     """URLs, bare domains, e-mail addresses, @names, /commands, #tags and $TICKERS."""
-    return _LINK.finditer(text)
+    for word in _CANDIDATE.finditer(text):
+        yield from _LINK.finditer(text, *word.span())

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 _SYNONYMS = {"strong": "b", "em": "i", "ins": "u", "strike": "s", "del": "s", "span": "tg-spoiler"}
 _TAGS = {*_SYNONYMS, *_SYNONYMS.values(), "a", "code", "pre", "blockquote", "tg-emoji", "tg-time"}
@@ -25,7 +26,7 @@ class Tag:
     name: str
     attributes: dict[str, str]
 
-    @property
+    @cached_property
     def kind(self) -> str:
         return _SYNONYMS.get(self.name, self.name)
 
@@ -38,7 +39,10 @@ class Piece:
     tags: tuple[Tag, ...] = ()
 
     def inside(self, kind: str) -> Tag | None:
-        return next((tag for tag in self.tags if tag.kind == kind), None)
+        for tag in self.tags:
+            if tag.kind == kind:
+                return tag
+        return None
 
 
 def parse_html(source: str) -> list[Piece]:
