@@ -21,10 +21,11 @@ def main():
     parser.add_argument("--questions", type=question_count, default=1000, help="default: 1000")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="default: any")
     parser.add_argument("--database-url", help="an empty Postgres database; default: SQLite")
+    parser.add_argument("--webhooks", action="store_true", help="default: polling and Socket Mode")
     given = parser.parse_args()
 
     kills = max(2, given.questions // QUESTIONS_A_KILL)
-    options = Options(given.seed, given.questions, kills, UNKILLED)
+    options = Options(given.seed, given.questions, kills, UNKILLED, given.webhooks)
     print(f"Asking {options.questions} questions with seed {options.seed}.", flush=True)
     try:
         run, verdict = long_run(options, database_url=given.database_url)

@@ -26,7 +26,6 @@ class Bot:
     def __init__(self, environment, port, log):
         kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
         self._environment = kept | {"PYTHONUTF8": "1", "PORT": str(port)} | environment
-        self.url = f"http://127.0.0.1:{port}"
         self.log = log
         self._process = None
         self._followed = self._checked = 0  # places in the log

@@ -17,6 +17,7 @@ from tests.e2e.faults.chats import Chats
 from tests.e2e.faults.crashes import Crashes
 from tests.e2e.faults.person import Person
 from tests.e2e.faults.taps import Taps
+from tests.e2e.faults.webhooks import WebhookFaults
 from tests.support.networks import SlackNetwork, TelegramNetwork
 from tests.support.world import World
 
@@ -47,10 +48,16 @@ class Fixture:
         self.chats = {n.title: Chats(n, phones[n.title], by_name, injector) for n in networks}
         self.taps = Taps(self.chats, injector)
         self.person = Person(self.chats, self.taps, injector, self.spawn)
-        for number in range(1, options.replicas + 1):
-            _, port = stack.enter_context(reserve_port()).getsockname()
+        reserved = [stack.enter_context(reserve_port()) for _ in range(options.replicas)]
+        ports = [socket.getsockname()[1] for socket in reserved]
+        urls = [f"http://127.0.0.1:{port}" for port in ports]
+        if options.webhooks:
+            self.environment["HALO_PUBLIC_URL"] = urls[0]
+            for network in networks:
+                network.use_webhook(self.environment)
+            WebhookFaults(urls, injector, self.spawn).intercept(*self.services)
+        for number, port in enumerate(ports, 1):
             self.bots.append(Bot(self.environment, port, folder / f"bot-{number}.log"))
-        urls = [bot.url for bot in self.bots]
         self.asker = Asker(urls, keys, self.receiver.prefix, injector)
         await stack.enter_async_context(self.asker.session)
         app = await stack.enter_async_context(open_app(load_settings(self.environment)))
@@ -72,9 +79,11 @@ class Fixture:
 
     def forget_traffic(self):
         """Empties the fakes' lists of past requests, which no check reads."""
-        for service in (self.agents, *self.services):
+        telegram, slack = self.services
+        for service in (self.agents, telegram, slack):
             service.calls.clear()
-        self.services[1].envelopes.clear()
+        for sent in (telegram.poster.deliveries, slack.webhooks.posted, slack.envelopes):
+            sent.clear()
 
     def _on_done(self, question, task):
         self._tasks.remove(task)

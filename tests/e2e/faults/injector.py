@@ -86,7 +86,7 @@ class FaultInjector:
 
     def reorder(self, telegram, slack):
         """Telegram's batches come shuffled, and some of Slack's payloads are overtaken."""
-        get_updates, deliver = telegram._get_updates, slack.socket_mode.deliver
+        get_updates, deliver = telegram._get_updates, slack.deliver
 
         async def shuffled(*arguments):
             updates = await get_updates(*arguments)
@@ -100,7 +100,7 @@ class FaultInjector:
             else:
                 deliver(*arguments)
 
-        telegram._get_updates, slack.socket_mode.deliver = shuffled, delayed
+        telegram._get_updates, slack.deliver = shuffled, delayed
 
     async def disrupt_services(self, lagrange, telegram, slack):
         """Disrupts one service after another while `active`. All work again when this returns."""
@@ -125,6 +125,8 @@ class FaultInjector:
             ("refreshed Slack socket", slack.refresh, None),
             ("expired Telegram presses", telegram.expire_presses, None),
         )
+        if slack.webhooks.url:
+            disruptions = [each for each in disruptions if "socket" not in each[0]]
         for name, begin, end in deal(chance, disruptions, MAX_DEALS):
             await asyncio.sleep(chance.uniform(0.1, 0.6))
             if not self.active:

@@ -36,6 +36,7 @@ class Copy:
     presses: list[Press] = field(default_factory=list)
     # Each foot that it has shown, and from when. The bot's times are by the same wall clock.
     feet: list[tuple[float, str]] = field(default_factory=list)
+    _buttons: tuple = (None, None)
 
     def __str__(self):
         return f"{self.network} message {self.message.id} to {self.person}"
@@ -46,7 +47,10 @@ class Copy:
 
     @property
     def buttons(self):
-        return {button.label.strip(): button.data for row in self.message.rows for button in row}
+        """By label. Every wait asks for them, so they are kept until the next edit."""
+        if (rows := self.message.rows) is not self._buttons[0]:
+            self._buttons = rows, {b.label.strip(): b.data for row in rows for b in row}
+        return self._buttons[1]
 
     @property
     def ticked(self):
@@ -146,4 +150,4 @@ def seconds(moment):
 
 def stamped(event):
     """By the wall clock, to be read beside the bot's log."""
-    return f"{datetime.now().astimezone():%H:%M:%S.%f}"[:-3] + f" {event}"
+    return f"{datetime.now().astimezone().time().isoformat('milliseconds')} {event}"

@@ -33,9 +33,10 @@ TEAM_CASES = {
 
 
 @pytest.mark.timeout(240)
-async def test_the_promises_hold_through_kills_and_faults(storage, tmp_path):
+@pytest.mark.parametrize("mode", ["polling", "webhooks"])
+async def test_the_promises_hold_through_kills_and_faults(storage, tmp_path, mode):
     """One question for each plan. `python -m tests.e2e.faults` makes the long run."""
-    options = Options(seed=7, questions=DECK, kills=2, unkilled=0.1)
+    options = Options(seed=7, questions=DECK, kills=2, unkilled=0.1, webhooks=mode == "webhooks")
     run = await Run(options, storage, tmp_path).go()
     if run.breaches:
         pytest.fail(f"{report.verdict(run)}\n\nThe bot's log is in {tmp_path}", pytrace=False)
