@@ -20,6 +20,8 @@ from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import Account, Address, CardToken, MessageRef, Network
 
 NO_TOKEN = CardToken("")
+# Telegram retries at least every two minutes, so an older error is not why updates wait.
+WEBHOOK_ERROR_AGE = 150.0
 
 
 class FailureKind(Enum):
@@ -256,6 +258,19 @@ class WebhookReply:
     content_type: str = "text/plain"
 
 
+@dataclass(frozen=True)
+class WebhookStatus:
+    """What a network says of the bot's webhook."""
+
+    url: str  # empty if there is none
+    pending: int  # updates that wait to be delivered
+    error: str = ""  # of the last delivery that failed, however long ago
+    failed_at: float | None = None
+
+    def is_failing(self, now: float) -> bool:
+        return bool(self.pending and self.failed_at and now - self.failed_at < WEBHOOK_ERROR_AGE)
+
+
 def webhook_path(network: Network) -> str:
     return f"/webhooks/{network}"
 
@@ -301,6 +316,9 @@ class Channel(Protocol):
         Any process calls it, without `listen`, and for several requests at once. A `HaloError`
         becomes status 503, which asks the network to send the request again.
         """
+
+    async def webhook_status(self) -> WebhookStatus | None:
+        """Asks the network about the webhook, or returns None if it does not tell."""
 
     async def send(
         self, address: Address, page: Page, token: CardToken, topic: str = ""

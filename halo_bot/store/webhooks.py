@@ -1,4 +1,4 @@
-"""The webhook addresses that this bot has given to a network, each with the salt of its secret."""
+"""The webhook addresses that this bot has given to a network, and the salt of their secret."""
 
 import secrets
 
@@ -15,8 +15,11 @@ def salt_of(tx: Tx, url: str) -> str | None:
 
 
 def claim(tx: Tx, url: str) -> str:
-    """Records an address as this bot's own, and returns its salt, which never changes."""
+    """Records an address as this bot's own, and returns its salt, which never changes.
+
+    Every address gets the same salt, so that processes agree on it while the address is changed.
+    """
     if (salt := salt_of(tx, url)) is None:
-        salt = secrets.token_hex(32)
+        salt = tx.sql.scalar(select(webhooks.c.salt).limit(1)) or secrets.token_hex(32)
         tx.sql.execute(insert(webhooks).values(url=url, salt=salt))
     return salt

@@ -77,7 +77,8 @@ async def test_the_variables_that_app_json_asks_for_connect_everything(stopped, 
     world, variables = stopped, json.loads(read("app.json"))["env"]
     asked = [name for name, spec in variables.items() if spec.get("required") is False]
     kept = ["HALO_HOME", "TELEGRAM_API_URL", "SLACK_API_URL", *asked]
-    given = {"SLACK_COMMAND": "/halo"} | world.environment
+    left_empty = {"HALO_PUBLIC_URL": "", "SLACK_SIGNING_SECRET": ""}
+    given = {"SLACK_COMMAND": "/halo"} | left_empty | world.environment
     world.environment = {name: given[name] for name in kept}
     await world.start()
     for network in world.networks:

@@ -146,3 +146,32 @@ def test_database_url_counts_only_beside_a_secret(tmp_path):
 def test_heroku_needs_both_postgres_and_a_secret(tmp_path, only):
     with pytest.raises(HaloError, match="heroku addons:create"):
         load_settings({"HALO_HOME": str(tmp_path), "DYNO": "web.1"} | only)
+
+
+@pytest.mark.parametrize(
+    ("typed", "webhook"),
+    [
+        ("", ""),
+        (' "HTTPS://Halo.Example.com:443/"\r\n', "https://halo.example.com/webhooks/telegram"),
+        ("halo.example.com/Bots/a/", "https://halo.example.com/Bots/a/webhooks/telegram"),
+        ("http://127.0.0.1:8765", "http://127.0.0.1:8765/webhooks/telegram"),
+    ],
+)
+def test_the_public_url_names_the_webhook(tmp_path, typed, webhook):
+    settings = load_settings({"HALO_HOME": str(tmp_path), "HALO_PUBLIC_URL": typed})
+    assert settings.networks["telegram"].webhook_url == webhook
+
+
+@pytest.mark.parametrize(
+    ("typed", "problem"),
+    [
+        ("http://halo.example.com", "must start with https://"),
+        ("https://ada:secret@halo.example.com", "is not a server's address"),
+        ("https://halo example.com", "is not a server's address"),
+        ("https://halo.example.com/?key=1", "must be a plain address"),
+        ("https://halo.example.com/webhooks/telegram", "Leave /webhooks and the rest out"),
+    ],
+)
+def test_a_public_url_that_cannot_work_is_refused(tmp_path, typed, problem):
+    with pytest.raises(HaloError, match=f"HALO_PUBLIC_URL .*{problem}"):
+        load_settings({"HALO_HOME": str(tmp_path), "HALO_PUBLIC_URL": typed})

@@ -215,6 +215,9 @@ class SlackChannel:
         with as_chat_errors(channel):
             await self._client.chat_postEphemeral(channel=channel, user=user_of(account), **content)
 
+    async def webhook_status(self) -> None:
+        """Slack shows an app's request URLs only to its owner."""
+
     async def aclose(self) -> None:
         await self._listener.aclose()
         await self._session.close()

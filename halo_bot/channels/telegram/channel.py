@@ -29,6 +29,7 @@ from halo_bot.core.channel import (
     Sender,
     WebhookReply,
     WebhookRequest,
+    WebhookStatus,
 )
 from halo_bot.core.ids import Address, CardToken, MessageRef
 from halo_bot.core.json_types import Json
@@ -109,6 +110,9 @@ class TelegramChannel:
 
     async def handle_webhook(self, request: WebhookRequest, receiver: Receiver) -> WebhookReply:
         return await self._webhook.handle(request, receiver)
+
+    async def webhook_status(self) -> WebhookStatus:
+        return await self._transport.status()
 
     async def _register_menu(self) -> None:
         if self._has_menu:

@@ -9,13 +9,13 @@ import time
 from contextlib import suppress
 from typing import NoReturn
 
-from telegram import Bot, User, WebhookInfo
+from telegram import Bot, User
 
 from halo_bot.channels.telegram.errors import as_channel_errors
 from halo_bot.channels.telegram.incoming import UPDATE_TYPES
 from halo_bot.channels.telegram.polling import Poller
 from halo_bot.channels.telegram.webhook import secret_token
-from halo_bot.core.channel import ChannelError, FailureKind, Receiver, Role
+from halo_bot.core.channel import ChannelError, FailureKind, Receiver, Role, WebhookStatus
 from halo_bot.core.text import mask, safe_line
 
 log = logging.getLogger(__name__)
@@ -23,8 +23,7 @@ log = logging.getLogger(__name__)
 MAX_CONNECTIONS = 10
 # The rest are in seconds. This is how often the leader asks Telegram how the webhook does.
 CHECK_INTERVAL = {Role.SERVER: 10.0, Role.WORKER: 3.0, Role.COMMAND: 1.0}
-# Telegram retries at least every two minutes, so an older error is not why updates wait.
-ERROR_LIFETIME = 150
+RECHECK_AFTER = 1.0
 # How long a process without HTTP polls before it tries the webhook again.
 WORKER_POLLS_FOR = 600
 RESTORE_TIMEOUT = 5
@@ -33,15 +32,6 @@ FOREIGN_WEBHOOK = (
     "This bot has a webhook that another program set, so its presses go there. Delete it, or use "
     "another bot."
 )
-
-
-def delivery_problem(info: WebhookInfo) -> str:
-    """Returns why updates wait at Telegram, if they do because the webhook fails."""
-    failed_at = info.last_error_date.timestamp() if info.last_error_date else 0
-    if not info.pending_update_count or time.time() - failed_at > ERROR_LIFETIME:
-        return ""
-    cause = safe_line(mask(info.last_error_message or ""), 100).rstrip(".")
-    return f"Telegram cannot deliver to {info.url}: {cause}. Check that it leads to the bot."
 
 
 class Transport:
@@ -63,9 +53,16 @@ class Transport:
         else:
             await self._keep_webhook(receiver)
 
+    async def status(self) -> WebhookStatus:
+        with as_channel_errors():
+            info = await self._bot.get_webhook_info()
+        error = safe_line(mask(info.last_error_message or ""), 100).rstrip(". ")
+        failed_at = info.last_error_date.timestamp() if info.last_error_date else None
+        return WebhookStatus(info.url, info.pending_update_count, error, failed_at)
+
     async def _poll(self, receiver: Receiver, me: User) -> NoReturn:
         """Polls, and first deletes the webhook if this bot set it. Another's makes a poll fail."""
-        url = (await self._info()).url
+        url = (await self.status()).url
         if url and await receiver.webhook_salt(url):
             await self._delete()
             log.info("Telegram's webhook is deleted, and the bot polls")
@@ -74,8 +71,11 @@ class Transport:
     async def _keep_webhook(self, receiver: Receiver) -> NoReturn:
         """Sets the webhook, and raises if it fails. It stays set when the bot stops."""
         while True:
-            if problem := delivery_problem(await self._ensure_webhook(receiver)):
-                raise ChannelError(FailureKind.LATER, problem, retry_after=1.0)
+            if (await self._ensure_webhook(receiver)).is_failing(time.time()):
+                await asyncio.sleep(RECHECK_AFTER)  # the update may only have been on its way
+                if (status := await self.status()).is_failing(time.time()):
+                    problem = f"Telegram cannot deliver to {status.url}: {status.error}."
+                    raise ChannelError(FailureKind.LATER, f"{problem} Check HALO_PUBLIC_URL.")
             receiver.listening()
             await asyncio.sleep(CHECK_INTERVAL[receiver.role])
 
@@ -94,7 +94,7 @@ class Transport:
 
         If nothing takes the updates there, this polls for them, and puts the webhook back after.
         """
-        while (url := (await self._info()).url) and (salt := await receiver.webhook_salt(url)):
+        while (url := (await self.status()).url) and (salt := await receiver.webhook_salt(url)):
             if await self._wait_until_stuck(receiver, url):
                 try:
                     await self._poll(receiver, me)
@@ -105,26 +105,26 @@ class Transport:
     async def _wait_until_stuck(self, receiver: Receiver, url: str) -> bool:
         """Returns True once updates wait at two checks in a row, or False if the URL changes."""
         waited = False
-        while (info := await self._info()).url == url:
-            if waited and info.pending_update_count:
+        while (status := await self.status()).url == url:
+            if waited and status.pending:
                 return True
-            waited = bool(info.pending_update_count)
+            waited = bool(status.pending)
             receiver.listening()
             await asyncio.sleep(CHECK_INTERVAL[receiver.role])
         return False
 
-    async def _ensure_webhook(self, receiver: Receiver) -> WebhookInfo:
+    async def _ensure_webhook(self, receiver: Receiver) -> WebhookStatus:
         """Sets the webhook if it is missing, and once in any case, since its secret is hidden."""
-        info = await self._info()
-        if self._is_set and info.url == self._url:
-            return info
-        if info.url and info.url != self._url and not await receiver.webhook_salt(info.url):
+        status = await self.status()
+        if self._is_set and status.url == self._url:
+            return status
+        if status.url and status.url != self._url and not await receiver.webhook_salt(status.url):
             raise ChannelError(FailureKind.BLOCKED, FOREIGN_WEBHOOK)
         # The claim comes first, so that a crash cannot leave a webhook that looks like another's.
         await self._set(self._url, await receiver.claim_webhook(self._url))
         self._is_set = True
         log.info("Telegram posts its updates to %s", self._url)
-        return await self._info()
+        return await self.status()
 
     async def _restore(self, url: str, salt: str) -> None:
         try:
@@ -132,10 +132,6 @@ class Transport:
                 await self._set(url, salt)
         except (ChannelError, TimeoutError):
             log.error("Telegram's webhook could not be put back. The bot sets it when it starts.")
-
-    async def _info(self) -> WebhookInfo:
-        with as_channel_errors():
-            return await self._bot.get_webhook_info()
 
     async def _set(self, url: str, salt: str) -> None:
         with as_channel_errors():

@@ -12,6 +12,8 @@ from halo_bot.environment import person_flag, program
 from halo_bot.settings import NETWORKS
 from halo_bot.store import chats
 
+WEBHOOK_OFF = "Slack stays on its socket, since SLACK_SIGNING_SECRET is not set."
+
 
 def timestamp(seconds: float | None) -> str | None:
     if seconds is None:

@@ -11,6 +11,7 @@ from halo_bot.cli.commands.bot_conflict import BotConflictError, bot_conflict_wa
 from halo_bot.cli.commands.delivery_check import send_test_message
 from halo_bot.cli.commands.doctor_machine import check_installed, check_path
 from halo_bot.cli.commands.doctor_result import FAIL, OK, WARN, CheckResult
+from halo_bot.cli.commands.doctor_webhook import check_webhook
 from halo_bot.cli.commands.names import person_named
 from halo_bot.cli.commands.pair import pair_command
 from halo_bot.cli.commands.policy import check_policy
@@ -158,6 +159,8 @@ async def _check_network(
             name = await channel.check()
             for warning in await bot_conflict_warnings(channel, connections.logins.values()):
                 yield CheckResult(WARN, title, warning)
+            for result in await check_webhook(app, channel):
+                yield result
     except (ChannelError, BotConflictError) as error:
         yield CheckResult(FAIL, title, str(error))
         return

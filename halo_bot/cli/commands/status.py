@@ -7,7 +7,12 @@ from halo_bot import __version__
 from halo_bot.app import App
 from halo_bot.autostart.installation import start_command
 from halo_bot.cards.headline import headline
-from halo_bot.cli.commands.connections_report import connection_lines, connections_report, timestamp
+from halo_bot.cli.commands.connections_report import (
+    WEBHOOK_OFF,
+    connection_lines,
+    connections_report,
+    timestamp,
+)
 from halo_bot.cli.commands.names import person_named
 from halo_bot.core.callbacks import CallbackState
 from halo_bot.core.card import plain_text
@@ -17,7 +22,8 @@ from halo_bot.core.ids import ME, Person, QuestionId
 from halo_bot.core.json_types import Json
 from halo_bot.core.question import Question
 from halo_bot.core.text import safe_line
-from halo_bot.settings import NETWORKS
+from halo_bot.credentials import Connections
+from halo_bot.settings import NETWORKS, Settings
 from halo_bot.store import callbacks, chats, health, people, questions, recipients, write_check
 from halo_bot.store.database import DatabaseError, Tx
 
@@ -45,6 +51,7 @@ async def status(app: App, typed: str | None, *, as_json: bool) -> None:
         "version": __version__,
         "running": running,
         **await connections_report(app, NETWORKS.values(), person or first),
+        "webhooks": _webhooks(app.settings, await app.connections()),
         "muted_until": timestamp(await database.run(chats.muted_until, person or first)),
         "problems": [
             {"part": component, "problem": status.problem, "since": timestamp(status.since)}
@@ -55,6 +62,12 @@ async def status(app: App, typed: str | None, *, as_json: bool) -> None:
         "waiting": _waiting(live, asked),
     }
     print(json.dumps(report, indent=2) if as_json else "\n".join(_lines(report, app.settings.home)))
+
+
+def _webhooks(settings: Settings, connections: Connections) -> Json:
+    """Returns each connected network's webhook by these settings, if they turn webhook mode on."""
+    connected = connections.credentials if settings.public_url else ()
+    return {network: settings.networks[network].webhook_url or None for network in connected}
 
 
 def _callbacks(tx: Tx) -> list[Json]:
@@ -93,6 +106,8 @@ def _lines(report: Json, home: Path) -> list[str]:
     stopped = f"not running, so nothing is relayed. Start it: {start_command(home)}"
     lines = [f"Bot: {'running' if report['running'] else stopped}", *connection_lines(report)]
     lines.append(f"Database: {report['database']}")
+    for network, url in report["webhooks"].items():
+        lines.append(f"{NETWORKS[network].title} webhook: {url or WEBHOOK_OFF}")
     if report["muted_until"]:
         lines.append(f"Muted until {report['muted_until']}")
     lines += [f"Problem: {p['part']}: {p['problem']}" for p in report["problems"]]
