@@ -1,4 +1,4 @@
-"""Elects one process as the leader, which alone receives, follows sources and sends."""
+"""Elects one process as the leader, which alone polls the chats, follows sources and sends."""
 
 import asyncio
 import logging

@@ -5,13 +5,16 @@ import json
 import httpx
 import pytest
 
+from halo_bot.channels.telegram import transport
+from halo_bot.core.channel import Role
 from halo_bot.demo.fakes.lagrange import approval
 from tests.support.qr import LINK
 from tests.support.world import eventually
 
-pytestmark = pytest.mark.parametrize("webhooks", [True], ids=["webhook"])
+in_webhook_mode = pytest.mark.parametrize("webhooks", [True], ids=["webhook"])
 
 
+@in_webhook_mode
 @pytest.mark.parametrize("database_kind", ["postgres"])
 async def test_a_standby_takes_presses_and_a_takeover_loses_none(world, halo):
     telegram = world.network.service
@@ -41,6 +44,7 @@ async def test_a_standby_takes_presses_and_a_takeover_loses_none(world, halo):
     assert telegram.poster.secret not in leader.text + standby.text
 
 
+@in_webhook_mode
 async def test_pairing_from_a_shell_without_the_setting_keeps_the_webhook(world, halo):
     telegram, url = world.network.service, world.network.service.webhook
     for phone in (world.network.eve, world.phone):  # first beside the bot, and then without it
@@ -54,28 +58,30 @@ async def test_pairing_from_a_shell_without_the_setting_keeps_the_webhook(world,
 
 @pytest.mark.parametrize("networks", [["telegram", "slack"]], ids=["both"])
 async def test_status_and_doctor_say_how_presses_arrive(world, halo):
+    await world.serve()
+    world.environment["HALO_PUBLIC_URL"] = world.url
+    await world.restart()
     url = f"{world.url}/webhooks/telegram"
     on_socket = "Slack webhook: Slack stays on its socket, since SLACK_SIGNING_SECRET is not set."
-    shown = (await halo.run("status", SLACK_SIGNING_SECRET=None)).out
+    shown = (await halo.run("status")).out
     assert f"Telegram webhook: {url}\n{on_socket}" in shown
-    report = json.loads((await halo.run("status", "--json", SLACK_SIGNING_SECRET=None)).out)
+    report = json.loads((await halo.run("status", "--json")).out)
     assert report["webhooks"] == {"telegram": url, "slack": None}
-    shown = (await halo.run("doctor", SLACK_SIGNING_SECRET=None)).out
+    shown = (await halo.run("doctor")).out
     assert f"ok    Telegram webhook: Telegram posts to {url}; 0 waiting there." in shown
     assert f"ok    Telegram webhook: {url} is reached from here" in shown
     assert f"warn  {on_socket}" in shown
 
 
+@in_webhook_mode
 async def test_an_address_that_leads_elsewhere_is_named(world, halo, monkeypatch):
-    monkeypatch.setattr("halo_bot.channels.telegram.transport.RECHECK_AFTER", 0)
-    await world.stop()
+    monkeypatch.setitem(transport.CHECK_INTERVAL, Role.SERVER, 0.1)
     world.environment["HALO_PUBLIC_URL"] = world.network.service.url
+    await world.restart()
     world.phone.command("help")
-    await world.start(wait=False)
     async with httpx.AsyncClient(trust_env=False, verify=False) as http:
         await eventually(
             lambda: http.get(f"{world.url}/readyz"),
-            within=20,
             until=lambda reply: reply.json()["failing"] == ["Telegram"],
         )
     shown = (await halo.run("doctor", expect=1)).out
