@@ -6,8 +6,8 @@ claims, so rules guard against mistakes and not against lies.
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 
+from halo_bot.core.agent_globs import matches_glob
 from halo_bot.core.errors import RequestError
 from halo_bot.core.grants import Grant, GrantScope, covering_grants
 from halo_bot.core.ids import ME, Person
@@ -234,4 +234,4 @@ def _approving_rule(request: RuleInput, rules: Rules) -> str | None:
 
 
 def _matches(operation: str | None, patterns: Iterable[str]) -> bool:
-    return operation is not None and any(fnmatchcase(operation, pattern) for pattern in patterns)
+    return operation is not None and any(matches_glob(operation, pattern) for pattern in patterns)

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Collection
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, exists, func, select
 
+from halo_bot.core.agent_globs import matches_glob
 from halo_bot.store.database import Tx
 from halo_bot.store.ledger import ROWS, Row, Scope
 from halo_bot.store.ledger_index import PERSON
@@ -31,7 +31,7 @@ class DecisionFilter:
         if self.operation is None:
             return True
         text = operation_or_command.lower()
-        return bool(text) and fnmatchcase(text, self.operation.lower())
+        return bool(text) and matches_glob(text, self.operation.lower())
 
 
 ANY_DECISION = DecisionFilter()
