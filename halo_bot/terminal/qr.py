@@ -1,13 +1,13 @@
 """Draws a QR code as text, with two of its squares in each character."""
 
-import qrcode
-
 # Black on white from the fixed part of the 256-colour palette, whatever the terminal's theme.
 _COLOURS, _RESET = "\x1b[38;5;16;48;5;231m", "\x1b[0m"
 _CELLS = {(False, False): " ", (True, False): "▀", (False, True): "▄", (True, True): "█"}
 
 
 def qr_text(data: str) -> str:
+    import qrcode  # here, since `halo serve` imports this module and seldom pairs
+
     code = qrcode.QRCode(error_correction=qrcode.ERROR_CORRECT_L, border=4)
     code.add_data(data)
     rows = code.get_matrix()

@@ -9,7 +9,7 @@ from tests.support.paths import ROOT
 
 # The bot and its libraries import these only when they first need them.
 LAZY_LIBRARIES = """
-    alembic.command anyio._backends._asyncio httpcore psycopg qrcode
+    alembic.command anyio._backends._asyncio httpcore jsonschema psycopg qrcode
     sqlalchemy.dialects.postgresql sqlalchemy.dialects.sqlite
     uvicorn.lifespan.off uvicorn.protocols.http.auto
 """
