@@ -8,7 +8,16 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.figures import SAMPLES, WARM_UP, compare, report
-from benchmarks.rig import BASELINE, BOT, UNPACED, event_to_message, fill_history, one_question, rig
+from benchmarks.rig import (
+    BASELINE,
+    BOT,
+    UNPACED,
+    event_to_message,
+    fill_history,
+    one_question,
+    resident_megabytes,
+    rig,
+)
 from halo_bot.demo.fakes.lagrange import approval
 
 OPEN, CLOSED = 2_000, 100_000
@@ -89,10 +98,7 @@ async def idle(new_database):
             )
             / 1e9
         )
-        status = dict(
-            line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()
-        )
-        return seconds, int(status["VmRSS"].split()[0]) * 1024 / 1e6
+        return seconds, resident_megabytes(pid)
 
     if sys.platform != "linux":
         print("      Idle: not measured, since it reads /proc")
@@ -105,7 +111,7 @@ async def idle(new_database):
     share = (after - before) / 60
     figure = f"{share:.2%} of a core, {megabytes:.0f} MB"
     report(
-        "Idle, with both networks", figure, "under 1% and 200 MB", share < 0.01 and megabytes < 200
+        "Idle, with both networks", figure, "under 1% and 100 MB", share < 0.01 and megabytes <= 100
     )
 
 

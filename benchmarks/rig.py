@@ -1,6 +1,7 @@
 """A relay in a process of its own, with fakes of its own in this one."""
 
 import asyncio
+import re
 import sys
 import time
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -50,6 +51,11 @@ async def rig(program, networks=("telegram",), *, paced=False, database_url=None
             lambda: world.network.service.polling and (world.lagrange.streams or not follows), 30
         )
         yield world, process
+
+
+def resident_megabytes(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) * 1024 / 1e6
 
 
 async def fill_history(world, count):
