@@ -22,7 +22,7 @@ from halo_bot.core.ids import ME
 from halo_bot.credentials import Connections
 from halo_bot.environment import program
 from halo_bot.runtime.backoff import backoff
-from halo_bot.runtime.garbage import collect_promptly
+from halo_bot.runtime.memory import keep_memory_flat
 from halo_bot.runtime.tasks import race
 from halo_bot.settings import NETWORKS, SLACK, TELEGRAM
 from halo_bot.store import chats, people
@@ -35,8 +35,6 @@ log = logging.getLogger(__name__)
 # A slow network must not keep the bot from starting, nor a hung database from stopping.
 CHECK_TIMEOUT = 5.0
 STOP_TIMEOUT = 8.0
-# By this many seconds after the workers start, they have loaded their libraries.
-START_UP = 3.0
 
 
 async def serve(
@@ -98,8 +96,7 @@ async def _run(app: App, listener: socket.socket | None) -> None:
         if listener and not app.settings.on_heroku:  # where no agent shares the disk
             await stack.enter_async_context(publish_endpoint(app, listener))
         await _check(app, connections, paired)
-        asyncio.get_running_loop().call_later(START_UP, collect_promptly)
-        await app.run(http=listener is not None)
+        await race(app.run(http=listener is not None), keep_memory_flat())
 
 
 async def _check(app: App, connections: Connections, paired: list[Chat]) -> None:

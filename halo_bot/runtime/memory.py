@@ -1,0 +1,40 @@
+"""Keeps the memory of a process that runs for months from creeping up."""
+
+import asyncio
+import ctypes
+import gc
+import sys
+from typing import NoReturn
+
+# By this many seconds after the workers start, they have loaded their libraries.
+START_UP = 3.0
+# The count of new objects that starts a garbage collection. It is the default of Python 3.13.
+COLLECTION_THRESHOLD = 2_000
+TRIM_INTERVAL = 10.0
+_C_LIBRARY = ctypes.CDLL(None) if sys.platform == "linux" else None
+
+
+async def keep_memory_flat() -> NoReturn:
+    """Makes garbage collection prompt once start-up is over, and then gives free memory back."""
+    await asyncio.sleep(START_UP)
+    _collect_promptly()
+    while True:
+        _return_free_pages()
+        await asyncio.sleep(TRIM_INTERVAL)
+
+
+def _collect_promptly() -> None:
+    """Leaves all that exists now out of later collections, and makes those more frequent.
+
+    The HTTP and SQL libraries leave reference cycles behind at every call. Python holds back a full
+    collection until the old objects have grown by a quarter, and loaded code counts among them.
+    """
+    gc.collect(1)
+    gc.freeze()
+    gc.set_threshold(COLLECTION_THRESHOLD)
+
+
+def _return_free_pages() -> None:
+    """Makes glibc release the free pages inside its heap, which it would otherwise keep."""
+    if trim := getattr(_C_LIBRARY, "malloc_trim", None):  # other C libraries have none
+        trim(0)
