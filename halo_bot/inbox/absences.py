@@ -1,6 +1,6 @@
 """Finds the absent people who hold up a waiting ask, so that its asker can be told."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 
 from halo_bot.core import quorum
@@ -12,10 +12,11 @@ from halo_bot.store.database import Tx
 from halo_bot.store.people import PersonRecord
 
 
-def find_absent(tx: Tx, question: Question, unreachable: Collection[Person]) -> list[Undelivered]:
+def find_absent(
+    tx: Tx, question: Question, away: Mapping[Person, float], unreachable: Collection[Person]
+) -> list[Undelivered]:
     """Returns the approvers who are away, if the ask cannot reach its quorum without them."""
     progress = question.progress
-    away = people.away(tx)
     absent = [slot.of for slot in progress.places if slot.of in away and slot.of not in unreachable]
     if not absent:
         return []

@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from halo_bot.core import policy
@@ -22,22 +22,25 @@ from halo_bot.inbox.config import InboxConfig
 from halo_bot.inbox.convert import ask_of, content_of
 from halo_bot.inbox.policy_checks import check_named, naming_rules
 from halo_bot.inbox.rooms import post_in_rooms
-from halo_bot.inbox.waiting import current_ask
+from halo_bot.inbox.waiting import current_ask, waiting_ask
 from halo_bot.ledger.record import check_act
 from halo_bot.schemas.asks import Ask, AskRequest, Rehearsal, ResultRequest
 from halo_bot.services import escalation
 from halo_bot.services.command_results import report_result
 from halo_bot.services.questions import add_recipient, close_question, expire_if_due, open_question
-from halo_bot.store import asks, grants, health, keys, people, questions, sessions
+from halo_bot.store import asks, grants, health, keys, questions, sessions
 from halo_bot.store.asks import AskRow
 from halo_bot.store.database import Tx
 from halo_bot.store.keys import Key
 from halo_bot.store.outbox import Priority
+from halo_bot.store.people import PersonRecord
 from halo_bot.store.recipients import Recipient
 
 MAX_OPEN_ASKS = 500
 # Once a key has this many open asks, its further cards queue behind those of other agents.
 BACKLOG_AFTER = 5
+# A read within this many seconds of the last, or of the ask itself, need not renew the lease.
+LEASE_PRECISION = 0.05
 
 
 def open_ask(
@@ -49,7 +52,7 @@ def open_ask(
     assessment: Assessment | None = None,
 ) -> Ask:
     """Opens an ask, which a rule may close at once. A repeat returns the earlier ask."""
-    key = _reload_key(tx, key)
+    key = reload_key(tx, key)
     idempotency = hash_of(idempotency_key) if idempotency_key else None
     digest = request.digest() if idempotency else ""
     if idempotency and (earlier := asks.find_repeat(tx, key.id, idempotency)):
@@ -61,7 +64,7 @@ def open_ask(
     callback_url = checked_callback_url(key, request)
     blocked_chats = health.blocked_chats(tx)
     assessment = assessment or assess(request, config, key.name)
-    question = _open_question(tx, config, key, request, assessment, blocked_chats)
+    question, asked = _open_question(tx, config, key, request, assessment, blocked_chats)
     row = AskRow(
         id=question.subject,
         question_id=question.id,
@@ -77,10 +80,12 @@ def open_ask(
     asks.add(tx, row)
     if callback_url:
         add_callback(tx, question, key, callback_url)
-    if not question.progress.ending and people.away(tx):
+    if any(person.away_until for person in asked):
         escalation.call_backups_of_absent(tx, question)
-        return read(tx, key, row.id)[0]
-    return current_ask(tx, question, blocked_chats or None)
+        return current_ask(tx, questions.get(tx, question.id))
+    if question.progress.ending or blocked_chats:
+        return current_ask(tx, question)
+    return waiting_ask(question, undelivered=(), away={})
 
 
 def rehearse(
@@ -104,9 +109,9 @@ def read(tx: Tx, key: Key, ask_id: str) -> tuple[Ask, AskRow]:
         ask = ask_of(question)
         ask.callback = callback_status(tx, question)
         return ask, row
-    if row.lease:
+    if row.lease and abs(tx.now - row.read_at) > LEASE_PRECISION:
         asks.mark_read(tx, [row.id])
-    return current_ask(tx, question, health.blocked_chats(tx)), row
+    return current_ask(tx, question), row
 
 
 def find_approved(tx: Tx, key: Key, ask_id: str) -> Question:
@@ -130,7 +135,7 @@ def withdraw(
 
 def add_result(tx: Tx, key: Key, ask_id: str, result: ResultRequest) -> Ask:
     """Takes the asker's report of what came of its approval."""
-    question, _ = _find(tx, _reload_key(tx, key), ask_id)
+    question, _ = _find(tx, reload_key(tx, key), ask_id)
     if result.about:
         check_act(tx, key, result.about)
     ended = CommandResult(result.status, result.code)
@@ -144,7 +149,8 @@ def _open_question(
     request: AskRequest,
     assessment: Assessment,
     blocked_chats: Mapping[ChatId, str],
-) -> Question:
+) -> tuple[Question, Sequence[PersonRecord]]:
+    """Returns the ask's new question, and the people to whom it was put."""
     label, evaluation = _evaluate(tx, config, key, request, assessment)
     approvers, priority = Approvers(), Priority.QUESTION
     if not evaluation.decision:
@@ -175,12 +181,12 @@ def _open_question(
     if question.content.kind is Kind.NOTICE:
         raise RequestError("too_large", "The question is over 1 MB, so nobody could check it.")
     if decision := evaluation.decision:
-        return close_question(tx, question, decision.resolution)
+        return close_question(tx, question, decision.resolution), ()
     for person in approvers.people:
         add_recipient(tx, question, Recipient(person.name), person.chats, priority)
         escalation.start_timers(tx, person)
     post_in_rooms(tx, question, priority)
-    return question
+    return question, approvers.people
 
 
 def _repeats_across_sessions(tx: Tx, request: AskRequest, earlier: AskRow) -> bool:
@@ -196,7 +202,7 @@ def _repeats_across_sessions(tx: Tx, request: AskRequest, earlier: AskRow) -> bo
     return bool(new and old and new.rules == old.rules and as_before.digest() == earlier.digest)
 
 
-def _reload_key(tx: Tx, key: Key) -> Key:
+def reload_key(tx: Tx, key: Key) -> Key:
     """Reads the key again, since the server's cached one may be revoked, rotated or changed."""
     if current := keys.find_by_hash(tx, key.secret_hash):
         return current

@@ -44,8 +44,10 @@ def _is_awaited_change(ask: Ask, seen: str | None) -> bool:
     return ask.state != "waiting" or seen not in (None, ask.revision)
 
 
-def _read(tx: Tx, key: Key, ask_id: str) -> tuple[Ask, AskRow, float]:
+def _read(tx: Tx, key: Key, ask_id: str, *, check_key: bool = False) -> tuple[Ask, AskRow, float]:
     """Reads an ask, and also returns how many seconds the reader's secret has left."""
+    if check_key:
+        inbox_asks.reload_key(tx, key)
     secret_left = keys.seconds_left(tx, key)
     if not secret_left:
         raise RequestError("unauthorized", "This key was rotated, and this secret has ended.")
@@ -64,7 +66,9 @@ class LongPolls:
         self._may_have_changed = False
         self._stopped = False
 
-    async def read(self, key: Key, ask_id: str, wait: float, seen: str | None = None) -> Ask:
+    async def read(
+        self, key: Key, ask_id: str, wait: float, seen: str | None, *, check_key: bool
+    ) -> Ask:
         """Returns the ask once it has ended, `wait` seconds have passed, or `run` has stopped.
 
         With `seen`, it also returns once the ask's revision is another.
@@ -72,7 +76,9 @@ class LongPolls:
         signals: set[Signal] = set()
         # Collect signals during the read, or a change just after it would not wake the waiter.
         with self._database.signals.subscribe(signals.add):
-            ask, row, secret_left = await self._database.run(_read, key, ask_id)
+            ask, row, secret_left = await self._database.run(
+                _read, key, ask_id, check_key=check_key
+            )
         deadline = self._clock.monotonic() + wait
         if _is_awaited_change(ask, seen) or wait <= 0 or self._stopped:
             return ask

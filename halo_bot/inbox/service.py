@@ -36,9 +36,8 @@ from halo_bot.store.lock_wait import fail_fast_on_lock
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# `ask` delays its reply by this many seconds, so that the question is sent to the chat first. The
-# two would slow each other down, and the agent has to wait for a person anyway.
-SENDER_HEAD_START = 0.01
+# `ask` delays its reply by this many seconds, so that the question leaves for the chat first.
+SENDER_HEAD_START = 0.001
 
 
 class UnavailableError(HaloError):
@@ -94,14 +93,23 @@ class Inbox:
             await self._clock.sleep(SENDER_HEAD_START)
         return ask
 
-    async def read(self, key: Key, ask_id: str, wait: float = 0, seen: str | None = None) -> Ask:
+    async def read(
+        self,
+        key: Key,
+        ask_id: str,
+        wait: float = 0,
+        seen: str | None = None,
+        *,
+        check_key: bool = False,
+    ) -> Ask:
         """Returns an ask, after waiting up to `wait` seconds for it to end.
 
         With `seen`, a revision other than that one ends the wait too.
+        With `check_key`, a key that has ended before the read is refused.
         The wait keeps the ask's lease alive. It works only while `run` is running.
         """
         with for_agent():
-            return await self._long_polls.read(key, ask_id, wait, seen)
+            return await self._long_polls.read(key, ask_id, wait, seen, check_key=check_key)
 
     async def rehearse(self, key: Key, request: AskRequest) -> Rehearsal:
         assessment = await self._assess(key, request)

@@ -16,14 +16,14 @@ _GIVEN_UP = "The chat network would not take this card. The bot's log says why."
 
 
 def find_undelivered(
-    tx: Tx, question: Question, blocked_chats: Mapping[ChatId, str]
+    tx: Tx, question: Question, blocked_chats: Mapping[ChatId, str], away: Mapping[Person, float]
 ) -> list[Undelivered]:
     """Returns each awaited person whom no card can reach, or whose absence holds up the ask.
 
     After them come the question's rooms that have no card that works.
     """
     blocked = _find_blocked(tx, question, blocked_chats)
-    absent = find_absent(tx, question, [Person(entry.person) for entry in blocked])
+    absent = find_absent(tx, question, away, [Person(entry.person) for entry in blocked])
     blocked_rooms = [
         Undelivered(person=f"the room {name}", reason=reason, room=name)
         for name in question.content.rooms

@@ -22,7 +22,8 @@ from halo_bot.store.database import Tx
 class PressResult:
     toast: str = ""
     counted: bool = False
-    # If the press decided a question, its toast is worded later, after at most `delay` seconds.
+    # If the press decided a question, its toast waits for up to `delay` seconds. With none here, it
+    # is worded then, since the source has yet to take the answer.
     decided: QuestionId | None = None
     delay: float = 0.0
 
@@ -121,4 +122,5 @@ def apply_effect(
     after = count_vote(tx, question, vote)
     if after.state is State.OPEN:
         return PressResult(toast(after, counted=True), counted=True)
-    return PressResult(counted=True, decided=after.id, delay=edit_delay(question, after))
+    message = toast(after, counted=True) if after.state is State.CLOSED else ""
+    return PressResult(message, counted=True, decided=after.id, delay=edit_delay(question, after))

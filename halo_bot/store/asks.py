@@ -37,6 +37,7 @@ class AskRow:
 _SCOPE = Codec(GrantScope)
 _INSERT = insert(asks)
 _BY_ID = select(asks).where(asks.c.id == bindparam("id"))
+_MARK_READ = update(asks).where(asks.c.id.in_(bindparam("ids", expanding=True)))
 _BY_IDEMPOTENCY = select(asks).where(
     asks.c.key_id == bindparam("key_id"), asks.c.idempotency == bindparam("idempotency")
 )
@@ -107,7 +108,7 @@ def read_after(tx: Tx, time: float) -> list[QuestionId]:
 
 def mark_read(tx: Tx, ask_ids: Collection[str]) -> None:
     """Renews the leases of these asks."""
-    tx.sql.execute(update(asks).where(asks.c.id.in_(ask_ids)).values(read_at=tx.now))
+    tx.sql.execute(_MARK_READ, {"ids": list(ask_ids), "read_at": tx.now})
 
 
 def open_question_ids(tx: Tx, key_id: int) -> list[QuestionId]:

@@ -10,13 +10,17 @@ from halo_bot.core.chat import Chat, Level
 from halo_bot.core.ids import Account, ChatId, Network, Person
 from halo_bot.store.database import Tx
 from halo_bot.store.signals import ChatDue
-from halo_bot.store.tables import chats, outbox, people
+from halo_bot.store.tables import chats, copies, outbox, people
 
 _BY_ID = select(chats).where(chats.c.id == bindparam("id"))
 _HAS_OUTBOX = select(outbox.c.id).where(outbox.c.chat_id == chats.c.id).exists()
 _FOR_SENDER = _BY_ID.add_columns(people.c.muted_until, _HAS_OUTBOX.label("has_outbox")).outerjoin(
     people
 )
+_HAS_DUE_COPY = (
+    select(copies.c.due).where(copies.c.chat_id == chats.c.id, copies.c.due.is_not(None)).exists()
+)
+_HAS_WORK = select(_HAS_OUTBOX | _HAS_DUE_COPY).where(chats.c.id == bindparam("id"))
 _BY_SENDER = select(chats).where(
     chats.c.network == bindparam("network"),
     chats.c.address == bindparam("address"),
@@ -50,6 +54,11 @@ def for_sender(tx: Tx, chat_id: ChatId) -> tuple[Chat, float | None, bool]:
     """Returns the chat, the end of its person's mute, and whether its outbox holds anything."""
     row = tx.sql.execute(_FOR_SENDER, {"id": chat_id}).one()
     return from_row(row), _unless_past(tx, row.muted_until), row.has_outbox
+
+
+def has_work(tx: Tx, chat_id: ChatId) -> bool:
+    """Returns whether the chat has anything to send or to edit, now or later."""
+    return bool(tx.sql.scalar(_HAS_WORK, {"id": chat_id}))
 
 
 def of_sender(tx: Tx, sender: Sender) -> Chat | None:

@@ -4,11 +4,11 @@ import asyncio
 import math
 import threading
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from typing import Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Concatenate, Generic, NamedTuple, ParamSpec, Protocol, TypeVar
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
@@ -59,7 +59,7 @@ class Backend(Protocol):
         """Returns the free space on the database's disk, if that can be known."""
 
     def announce(self, connection: Connection) -> None:
-        """Tells other processes, at commit, that something has changed."""
+        """Tells other processes, at commit, that something has changed. It must come last."""
 
     def changes(self, worker: ThreadPoolExecutor) -> AsyncIterator[None]:
         """Yields after other processes' announcements."""
@@ -77,14 +77,41 @@ class Backend(Protocol):
 
 @dataclass
 class Tx:
-    """One transaction: its connection, its time, and the signals to emit after its commit."""
+    """One transaction: its connection, its time, and what follows if it commits.
+
+    The functions in `after_commit` run first, before any other transaction starts. The event loop
+    then emits the signals.
+    """
 
     sql: Connection
     now: float
     signals: dict[Signal, None] = field(default_factory=dict)
+    after_commit: list[Callable[[], None]] = field(default_factory=list)
 
     def emit(self, signal: Signal) -> None:
         self.signals[signal] = None
+
+
+Step = Callable[[Tx], None]
+
+
+class _Committed(NamedTuple, Generic[T]):
+    value: T
+    signals: list[Signal]
+
+
+class _StepError(Exception):
+    """A step of `Database.before_commit` has crashed."""
+
+
+def _run_steps(tx: Tx, steps: Sequence[Step]) -> None:
+    try:
+        for step in steps:
+            step(tx)
+    except DBAPIError:
+        raise
+    except Exception as error:
+        raise _StepError from error
 
 
 class Database:
@@ -96,6 +123,7 @@ class Database:
         self._lock_timer = LockTimer()
         self._closing = False
         self._failed = False
+        self._last_steps: list[Step] = []
         self._backend = backend
         self._now = now
         self._loop = asyncio.get_running_loop()
@@ -113,29 +141,60 @@ class Database:
         if fail_fast and self._lock_timer.is_long():
             raise self._locked_error()
         job = self._worker.submit(self._retry, lambda tx: work(tx, *args, **kwargs), fail_fast)
-        return await (self._unless_locked(job) if fail_fast else asyncio.wrap_future(job))
-
-    async def _unless_locked(self, job: Future[T]) -> T:
-        """Awaits `job`, but takes it out of the queue and raises if a long lock holds it up."""
-        result = asyncio.wrap_future(job)
+        result: asyncio.Future[T] = self._loop.create_future()
+        job.add_done_callback(lambda _: self._loop.call_soon_threadsafe(self._report, job, result))
         try:
-            while not (await asyncio.wait([result], timeout=ATTEMPT_TIMEOUT / 2))[0]:
-                if self._lock_timer.is_long() and job.cancel():  # only if it has not started
-                    raise self._locked_error()
-            return result.result()
+            return await (self._unless_locked(job, result) if fail_fast else result)
         finally:
+            job.cancel()
             result.cancel()
+
+    @contextmanager
+    def before_commit(self, step: Step) -> Iterator[None]:
+        """Runs `step` at the end of every transaction that has signals, until the block ends.
+
+        A step is only a shortcut. If it crashes, the transaction is run again without any.
+        """
+        self._last_steps.append(step)
+        try:
+            yield
+        finally:
+            self._last_steps.remove(step)
+
+    def _report(self, job: Future[_Committed[T]], result: asyncio.Future[T]) -> None:
+        """Emits a finished job's signals, even if its caller has gone, and then wakes the caller.
+
+        Both happen in one step of the event loop, so nothing that a signal starts gets far ahead.
+        """
+        if job.cancelled():
+            return
+        if error := job.exception():
+            if not result.done():
+                result.set_exception(error)
+            return
+        try:
+            self.signals.emit(*job.result().signals)
+        finally:
+            if not result.done():
+                result.set_result(job.result().value)
+
+    async def _unless_locked(self, job: Future[_Committed[T]], result: asyncio.Future[T]) -> T:
+        """Awaits `result`, but takes `job` off the queue and raises if a long lock holds it up."""
+        while not (await asyncio.wait([result], timeout=ATTEMPT_TIMEOUT / 2))[0]:
+            if self._lock_timer.is_long() and job.cancel():  # only if it has not started
+                raise self._locked_error()
+        return result.result()
 
     def _locked_error(self) -> DatabaseError:
         return database_error(self.name, Failure.LOCKED, "the wait was given up")
 
-    def _retry(self, work: Callable[[Tx], T], fail_fast: bool) -> T:
+    def _retry(self, work: Callable[[Tx], T], fail_fast: bool) -> _Committed[T]:
         """Runs `_transact` until no lock is in its way, or it has waited long enough."""
         deadline = time.monotonic() + self._backend.lock_timeout
         while True:
             started = time.monotonic()
             try:
-                return self._transact(work)
+                return self._transact(work, self._last_steps[:])
             except DatabaseError as error:
                 if error.failure is not Failure.LOCKED:
                     raise
@@ -145,26 +204,28 @@ class Database:
                     raise
             time.sleep(0.005)  # some locks fail an attempt at once
 
-    def _transact(self, work: Callable[[Tx], T]) -> T:
+    def _transact(self, work: Callable[[Tx], T], last_steps: Sequence[Step]) -> _Committed[T]:
         try:
             with self._backend.begin() as connection:
                 tx = Tx(connection, self._now())
                 result = work(tx)
                 if tx.signals:
+                    _run_steps(tx, last_steps)
                     self._backend.announce(connection)
+        except _StepError:
+            return self._transact(work, ())
         except DBAPIError as driver_error:
             error = from_driver_error(self.name, driver_error)
             self._record(error.failure)
             raise error from None
+        for callback in tx.after_commit:
+            callback()
         self._lock_timer.reset()
         if self._failed:
             # A transaction that seemed to fail may have committed, without its signals.
             self._failed = False
             tx.emit(DatabaseChanged())
-        if tx.signals:
-            # From this thread, so that they are emitted even if the caller was cancelled.
-            self._loop.call_soon_threadsafe(self.signals.emit, *tx.signals)
-        return result
+        return _Committed(result, list(tx.signals))
 
     def _record(self, failure: Failure) -> None:
         self._failed = True

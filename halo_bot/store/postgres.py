@@ -13,7 +13,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
 import psycopg
@@ -40,7 +40,7 @@ _SCHEMA = f"""hashtext(coalesce((
     SELECT nspname FROM pg_namespace JOIN pg_class ON relnamespace = pg_namespace.oid
     WHERE pg_class.oid = to_regclass('{VERSION_TABLE}')
 ), current_schema()))"""
-_TRANSACTION_LOCK = f"hashtext('halo transaction'), {_SCHEMA}"
+_BEGIN = "BEGIN; SELECT pg_advisory_xact_lock(hashtext('halo transaction'), {})"
 _LEADER_LOCK = f"hashtext('halo leader'), {_SCHEMA}"
 _STANDBY_LOCK = f"hashtext('halo standby'), {_SCHEMA}"
 _IS_HELD = """SELECT EXISTS (
@@ -50,6 +50,11 @@ _IS_HELD = """SELECT EXISTS (
 )"""
 _UNREADABLE = "The database's URL cannot be read. In its password, write @ as %40 and / as %2F."
 _CHANNEL = "halo_changes"
+_SETTINGS = (
+    # A process that freezes in a transaction must not hold up the others for ever.
+    f"idle_in_transaction_session_timeout = '{SERVER_TIMEOUT}s'",
+    f"lock_timeout = '{ATTEMPT_TIMEOUT * 1000:.0f}ms'",
+)
 # Without these, a connection whose other end has vanished hangs for many minutes.
 _TIMEOUTS = {
     "connect_timeout": "5",
@@ -74,7 +79,11 @@ class Postgres:
         port = f":{parsed.port}" if parsed.port else ""
         self.name = f"postgres://{parsed.host or ''}{port}/{parsed.database or ''}"
         self.password = parsed.password or str(parsed.query.get("password", ""))
-        self._engine = create_engine(parsed, poolclass=NullPool, hide_parameters=True)
+        # With autocommit the driver leaves BEGIN to us, so that it can share a round trip.
+        self._engine = create_engine(
+            parsed, poolclass=NullPool, hide_parameters=True, isolation_level="AUTOCOMMIT"
+        )
+        self._schema = 0  # the value of `_SCHEMA` on this connection
         self._connection: Connection | None = None
         self._connected_at = 0.0
         self._socket: socket.socket | None = None
@@ -87,14 +96,21 @@ class Postgres:
             if self._leader:
                 raise DatabaseError(f"The connection to the database {self.name} was lost.")
             self.close()
-            self._connection = self._engine.connect()
-            self._connected_at = time.monotonic()
-            driver: Any = self._connection.connection.dbapi_connection
-            self._socket = socket.socket(fileno=socket.dup(driver.fileno()))
-            # A process that freezes in a transaction must not hold up the others for ever.
-            self._execute(f"SET idle_in_transaction_session_timeout = '{SERVER_TIMEOUT}s'")
-            self._execute(f"SET lock_timeout = '{ATTEMPT_TIMEOUT * 1000:.0f}ms'")
+            self._connection = self._connect()
         return self._connection
+
+    def _connect(self) -> Connection:
+        with ExitStack() as on_error:
+            connection = on_error.enter_context(self._engine.connect())
+            self._connected_at = time.monotonic()
+            driver: Any = connection.connection.dbapi_connection
+            self._socket = socket.socket(fileno=socket.dup(driver.fileno()))
+            with connection.begin():
+                for setting in _SETTINGS:
+                    connection.exec_driver_sql(f"SET {setting}")
+                self._schema = connection.exec_driver_sql(f"SELECT {_SCHEMA}").scalar() or 0
+            on_error.pop_all()
+        return connection
 
     def _execute(self, statement: str) -> object:
         connection = self._connected()
@@ -126,7 +142,7 @@ class Postgres:
     def _lock_transaction(self) -> Connection:
         connection = self._connected()
         try:
-            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_TRANSACTION_LOCK})")
+            connection.exec_driver_sql(_BEGIN.format(self._schema))
         except DBAPIError:
             connection.rollback()
             raise
@@ -134,7 +150,7 @@ class Postgres:
 
     def find_damage(self, stop: threading.Event) -> str:
         """Reads every row, so that Postgres raises at a damaged page. It reads no index."""
-        with self._engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        with self._engine.connect() as connection:
             connection.exec_driver_sql(f"SET lock_timeout = '{SERVER_TIMEOUT}s'")
             for table in metadata.tables:
                 if not stop.is_set():
@@ -145,7 +161,8 @@ class Postgres:
         """Returns None, since Postgres does not tell its clients."""
 
     def announce(self, connection: Connection) -> None:
-        connection.exec_driver_sql(f"NOTIFY {_CHANNEL}, '{self._me}'")
+        """Notifies the listeners and commits, in one round trip."""
+        connection.exec_driver_sql(f"NOTIFY {_CHANNEL}, '{self._me}'; COMMIT")
 
     async def changes(self, worker: ThreadPoolExecutor) -> AsyncIterator[None]:
         loop, changed, stop = asyncio.get_running_loop(), asyncio.Event(), threading.Event()

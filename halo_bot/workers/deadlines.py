@@ -63,7 +63,8 @@ async def enforce_deadlines(context: WorkerContext) -> NoReturn:
             next_due = float("inf")
             next_due, seen = await database.run(run_due, up_since)
             context.health.report(DEADLINES)
-            late = await clock.sleep(max(0.0, next_due - clock.now()), wake)
+            # The clock may have been set back since the transaction.
+            late = await clock.sleep(min(max(0.0, next_due - clock.now()), MAX_SLEEP), wake)
 
 
 def _expire_those_from_the_future(tx: Tx) -> None:

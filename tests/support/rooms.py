@@ -32,7 +32,8 @@ async def told(view, card, label):
 async def confirming_step(view, card, phone):
     """Presses Approve on a room's card, and returns the private copy that follows."""
     before = len(phone.received)
-    view.tap(card, "Approve")
+    tap = view.tap(card, "Approve")
+    await view.until(lambda: tap.toast or tap.link)
     return await phone.until(
         lambda: next((m for m in phone.received[before:] if "Yes, approve" in m.labels), None)
     )

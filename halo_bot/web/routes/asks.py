@@ -42,7 +42,6 @@ class Queued(BaseModel):
 def routes(inbox: Inbox) -> APIRouter:
     router = agent_router(prefix="/v1", responses={"4XX": {"model": Error}})
 
-    # Skipping the second lookup of the key cuts the time to deliver a question by about 10%.
     @router.post("/asks", status_code=201, response_model_exclude_none=True)
     @rechecks_key
     async def ask(
@@ -52,6 +51,7 @@ def routes(inbox: Inbox) -> APIRouter:
         return await inbox.ask(request_key(request.scope), body, idempotency_key)
 
     @router.get("/asks/{id}", response_model_exclude_none=True)
+    @rechecks_key
     async def read(
         request: Request, id: str, wait: WaitSeconds = 0, seen: SeenRevision = None
     ) -> Ask:
@@ -61,10 +61,11 @@ def routes(inbox: Inbox) -> APIRouter:
         async def read_on_disconnect() -> Ask:
             while (await request.receive())["type"] != "http.disconnect":
                 pass
-            return await inbox.read(key, id)
+            return await inbox.read(key, id, check_key=True)
 
         # Stop waiting when the client disconnects, or the wait would keep renewing the lease.
-        return await race(inbox.read(key, id, min(wait, MAX_WAIT), seen), read_on_disconnect())
+        waiting = inbox.read(key, id, min(wait, MAX_WAIT), seen, check_key=True)
+        return await race(waiting, read_on_disconnect())
 
     @router.delete("/asks/{id}", response_model_exclude_none=True)
     async def withdraw(request: Request, id: str, cause: Cause | None = None) -> Ask:

@@ -1,13 +1,14 @@
 """Makes every chat show what the database holds. Nothing else sends or edits a card.
 
 Each chat is served on its own, so a slow chat holds up no other. `jobs.py` picks a chat's next
-call, `pacer.py` keeps it within the rate limits, and `retry.py` handles its failure.
+call, `claims.py` hands it over, `pacer.py` keeps it within the rate limits, and `retry.py` handles
+its failure.
 """
 
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NoReturn
 
@@ -24,11 +25,12 @@ from halo_bot.runtime.keyed_worker import KeyedWorker
 from halo_bot.runtime.supervisor import describe_error
 from halo_bot.runtime.tasks import finish_on_cancel
 from halo_bot.store import chats, rooms
-from halo_bot.store.database import DatabaseError, Tx
+from halo_bot.store.database import DatabaseError
 from halo_bot.store.signals import ChatDue, DatabaseChanged, QuestionChanged, Signal
 from halo_bot.workers.delivery import jobs, retry
 from halo_bot.workers.delivery.chat_health import ChatHealth
-from halo_bot.workers.delivery.jobs import Deferred, DeliveryJob, JobId, Pacing
+from halo_bot.workers.delivery.claims import Claim, Claims
+from halo_bot.workers.delivery.jobs import Deferred, DeliveryJob
 from halo_bot.workers.delivery.pacer import Pacer
 from halo_bot.workers.delivery.retry import ChatRetries
 from halo_bot.workers.delivery.ringing import Ringer
@@ -37,7 +39,6 @@ from halo_bot.workers.delivery.room_health import RoomHealth
 log = logging.getLogger(__name__)
 # Past this many characters, making a text safe would hold up the event loop.
 LONG_TEXT = 20_000
-Claim = Callable[[Tx, ChatId, Pacing, Collection[JobId]], DeliveryJob | Deferred | None]
 
 
 class MessageSender:
@@ -52,7 +53,7 @@ class MessageSender:
     ) -> None:
         self._context = context
         self._channels = {channel.network: channel for channel in channels}
-        self._claim = claim
+        self._claims = Claims(claim, self._pacing)
         self._pacers = {c.network: Pacer(c.rates, c.room_rates) for c in channels}
         self._worker = KeyedWorker(self._serve, context.group, context.clock)
         self._retries: defaultdict[ChatId, ChatRetries] = defaultdict(ChatRetries)
@@ -64,7 +65,10 @@ class MessageSender:
     async def run(self) -> NoReturn:
         """Wakes every chat that has work, at the start and after another process has written."""
         database = self._context.database
-        with database.signals.event_for(DatabaseChanged()) as changed:
+        with (
+            database.signals.event_for(DatabaseChanged()) as changed,
+            database.before_commit(self._claims.claim_early),
+        ):
             while True:
                 changed.clear()
                 waiting, paired, every_room = await database.run(
@@ -105,12 +109,16 @@ class MessageSender:
         """Makes at most one call to the network, so that each turn goes to what is most urgent."""
         clock, retries = self._context.clock, self._retries[chat_id]
         postponed = retries.postponed(clock.monotonic())
-        job = await self._context.database.run(self._claim, chat_id, self._pacing, postponed)
+        job: DeliveryJob | Deferred | None = self._claims.take_early(chat_id)
+        if job is None:
+            job = await self._context.database.run(self._claims.claim, chat_id, postponed)
         if job is None:
             return None
         if isinstance(job, DeliveryJob):
-            await self._attempt(job)
-            waits = [0.0]
+            has_work = await self._attempt(job)
+            if not has_work:
+                retries.on_idle(())
+            waits = [0.0] if has_work else []
         else:
             if not job.calls:
                 retries.on_idle(postponed)
@@ -120,14 +128,15 @@ class MessageSender:
             self._room_health.report_unstuck(chat_id)
         return min(waits, default=None)
 
-    async def _attempt(self, job: DeliveryJob) -> None:
+    async def _attempt(self, job: DeliveryJob) -> bool:
+        """Makes the job's call, stores its result, and returns whether more work may wait."""
         channel, clock = self._channels[job.chat.network], self._context.clock
         try:
             pages = await _pages(job, channel.max_length)
             pacer = self._pacers[channel.network]
             if wait := pacer.reserve(job.chat, job.call, clock.monotonic()):
                 await clock.sleep(wait)
-            await finish_on_cancel(self._deliver(channel, job, pages))
+            has_work = await finish_on_cancel(self._deliver(channel, job, pages))
         except DatabaseError:
             raise
         except ChannelError as error:
@@ -137,8 +146,10 @@ class MessageSender:
             await self._on_failure(channel, job, unexpected)
         else:
             self._retries[job.chat.id].on_success(job.id)
+            return has_work
+        return True
 
-    async def _deliver(self, channel: Channel, job: DeliveryJob, pages: list[Page]) -> None:
+    async def _deliver(self, channel: Channel, job: DeliveryJob, pages: list[Page]) -> bool:
         address, row = job.chat.address, job.row
         if row.message is None:
             page = pages[min(row.pages_sent, len(pages) - 1)]
@@ -148,7 +159,9 @@ class MessageSender:
             await channel.edit(address, message, page, row.token)
         log.debug("%s shows %s", channel.title, job.name, extra=_log_fields(job))
         last_page = page is pages[-1]
-        await self._context.database.run(jobs.record_success, job, message, last_page=last_page)
+        return await self._context.database.run(
+            self._claims.finish, job, message, last_page=last_page
+        )
 
     async def _send(self, channel: Channel, job: DeliveryJob, page: Page) -> MessageRef:
         """Sends a page. Only a card's first page rings, and in a flood only the first card's."""

@@ -169,7 +169,7 @@ class IncomingRouter:
                 log.info("Question %s was decided in %s", decided, title, extra=fields)
                 with database.signals.event_for(QuestionChanged(decided)) as changed:
                     await self._context.clock.sleep(result.delay, changed)
-                message = toast(await database.run(questions.get, decided), counted=True)
+                message = message or toast(await database.run(questions.get, decided), counted=True)
             await self.channel.toast(press, message, counted=result.counted)
         except (ChannelError, DatabaseError) as error:
             log.debug("A press went unconfirmed: %s", error)

@@ -152,7 +152,7 @@ async def test_a_flood_of_readyz_makes_few_queries_and_no_write(served, http, mo
     await served.delivered()
     log = Path(f"{served.app.database.name}-wal")
     before, queries, now = log.read_bytes(), [], served.clock.monotonic()
-    monkeypatch.setattr(chats, "paired", lambda tx: queries.append(tx) or [])
+    monkeypatch.setattr(chats, "paired_people", lambda tx: queries.append(tx) or [])
     monkeypatch.setattr(served.clock, "monotonic", lambda: now)
     for _ in range(30):
         assert (await http.get("/readyz")).is_success

@@ -135,9 +135,10 @@ async def test_only_creating_an_ask_skips_the_lookup_of_a_known_key(served, http
 
 
 async def test_a_revoked_key_can_do_nothing_more(served, http):
-    await post(http, text="Deploy?")
+    ask = await post(http, text="Deploy?")
     card = await served.card("Deploy?")
     await served.db(revoke_key, "ci")
+    assert (await http.get(f"/v1/asks/{ask['id']}")).status_code == 401
     await post(http, status=401, text="Again?")
     assert (await http.get("/events")).status_code == 401
     await served.closed(card, "revoked")

@@ -37,10 +37,10 @@ def until_long_polls(monkeypatch):
     """Returns a function that waits until the bot has `count` long polls open."""
     open_now, read = [], Inbox.read
 
-    async def counted(inbox, *arguments):
+    async def counted(inbox, *arguments, **options):
         open_now.append(inbox)
         try:
-            return await read(inbox, *arguments)
+            return await read(inbox, *arguments, **options)
         finally:
             open_now.remove(inbox)
 
