@@ -271,6 +271,14 @@ class WebhookStatus:
         return bool(self.pending and self.failed_at and now - self.failed_at < WEBHOOK_ERROR_AGE)
 
 
+@dataclass(frozen=True)
+class WebhookNote:
+    """What little is known of a webhook that a person sets at the network, in whole sentences."""
+
+    text: str
+    is_warning: bool = False
+
+
 def webhook_path(network: Network) -> str:
     return f"/webhooks/{network}"
 
@@ -317,7 +325,7 @@ class Channel(Protocol):
         becomes status 503, which asks the network to send the request again.
         """
 
-    async def webhook_status(self) -> WebhookStatus | None:
+    async def webhook_status(self) -> WebhookStatus | WebhookNote | None:
         """Asks the network about the webhook, or returns None if it does not tell."""
 
     async def send(

@@ -49,6 +49,35 @@ async def test_a_newcomer_goes_from_nothing_to_an_answer_with_slack_alone(stoppe
     )
 
 
+@pytest.mark.parametrize("webhooks", [True], ids=["webhook"])
+async def test_a_newcomer_needs_no_app_level_token_in_webhook_mode(stopped, halo):
+    slack = stopped.network.service
+    setup = await halo.start("setup", "slack", terminal=True, **NO_TOKENS)
+    await setup.shows("socket_mode_enabled%22%3Afalse")
+    await setup.shows("Bot token.*hidden")
+    setup.type(f"{slack.bot_token}\n")
+    code = await setup.shows(CODE)
+    await setup.shows("no bot runs to take that")
+
+    port = stopped.url.rpartition(":")[2]
+    bot = await halo.start("serve", terminal=True, PORT=port, HALO_LOG_LEVEL="debug", **NO_TOKENS)
+    await bot.shows("Listening on")
+    assert await slack.webhooks.verify(slack.webhooks.url)
+    stopped.phone.command("pair", code)
+    await setup.shows("Paired with Ada.* on Slack")
+    await setup.shows("Step 2 of 4")
+    await setup.kill()
+
+    task, card = await stopped.ask()
+    await stopped.approve(card)
+    assert (await stopped.answered(task))["decision"] == "approve"
+    shown = (await halo.run("doctor", **NO_TOKENS)).out
+    assert f"ok    Slack webhook: {slack.webhooks.url} is reached from here" in shown
+    assert "To check both, send /halo status." in shown
+    assert slack.signing_secret not in setup.text + bot.text + shown
+    assert slack.count("apps.connections.open") == 0
+
+
 async def test_each_fault_of_the_set_up_gets_a_sentence_that_names_the_fix(stopped, halo):
     slack = stopped.network.service
 

@@ -37,6 +37,7 @@ from halo_bot.core.channel import (
     Receiver,
     RoomPress,
     Sender,
+    WebhookNote,
     WebhookReply,
     WebhookRequest,
 )
@@ -215,8 +216,26 @@ class SlackChannel:
         with as_chat_errors(channel):
             await self._client.chat_postEphemeral(channel=channel, user=user_of(account), **content)
 
-    async def webhook_status(self) -> None:
-        """Slack shows an app's request URLs only to its owner."""
+    async def webhook_status(self) -> WebhookNote | None:
+        """Says how the Socket Mode switch stands, which only an app-level token can find out."""
+        if not self._webhook:
+            return None
+        unknown = (
+            "Slack does not tell where it posts, or whether the signing secret is right. "
+            f"To check both, send {self._command} status."
+        )
+        if not self._app_token:
+            return WebhookNote(unknown)
+        try:
+            await self._listener.socket_url()
+        except ChannelError as error:
+            if error.kind is not FailureKind.BLOCKED:
+                raise
+            return WebhookNote(f"{error} With Socket Mode off, none is needed.", is_warning=True)
+        if self._listener.socket_mode:
+            problem = "Socket Mode is on, so Slack still uses the socket. Turn it off in the app."
+            return WebhookNote(problem, is_warning=True)
+        return WebhookNote(f"Socket Mode is off. {unknown}")
 
     async def aclose(self) -> None:
         await self._listener.aclose()

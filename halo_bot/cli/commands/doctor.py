@@ -151,7 +151,7 @@ async def _check_network(
     paired = [chat for chat in all_paired if chat.network == spec.network]
     if spec.network not in connections.credentials:
         if paired:
-            names = " and ".join(credential.variable for credential in spec.credentials)
+            names = app.settings.networks[spec.network].variables
             yield CheckResult(FAIL, title, f"A chat is paired, but there is no token. Set {names}.")
         return
     try:
@@ -167,7 +167,7 @@ async def _check_network(
 
     problem = await poll_until(app, lambda tx: network_problem(tx, title), LISTEN_FOR)
     problem = problem or await app.database.run(receiving_problem, title)
-    yield CheckResult(FAIL if problem else OK, title, problem or f"{name} receives presses.")
+    yield CheckResult(FAIL if problem else OK, title, problem or f"{name} is ready for presses.")
     if not paired:
         yield CheckResult(FAIL, title, f"No chat is paired. Pair one: {pair_command(spec)}")
     for chat in paired:

@@ -5,7 +5,7 @@ import httpx
 from halo_bot.app import App
 from halo_bot.cli.commands.connections_report import WEBHOOK_OFF
 from halo_bot.cli.commands.doctor_result import OK, WARN, CheckResult
-from halo_bot.core.channel import Channel, WebhookStatus
+from halo_bot.core.channel import Channel, WebhookNote, WebhookStatus
 from halo_bot.core.durations import format_duration
 from halo_bot.core.proxies import RouteError
 from halo_bot.httpx_transport import AsyncRoutingTransport
@@ -19,7 +19,9 @@ async def check_webhook(app: App, channel: Channel) -> list[CheckResult]:
     wanted = app.settings.networks[channel.network].webhook_url
     status = await channel.webhook_status()
     found = []
-    if status and status.url and not await app.database.run(webhooks.salt_of, status.url):
+    if isinstance(status, WebhookNote):
+        found.append((WARN if status.is_warning else OK, status.text))
+    elif status and status.url and not await app.database.run(webhooks.salt_of, status.url):
         found.append((WARN, f"{channel.title} posts to an address that this bot did not give it."))
     elif status and (status.url or wanted):
         found.append(_grade_status(channel.title, status, wanted, app.clock.now()))

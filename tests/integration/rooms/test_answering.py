@@ -105,6 +105,7 @@ async def test_only_the_latest_press_in_a_room_can_be_confirmed(served, http, ro
     assert await is_waiting(http, older)
 
 
+@pytest.mark.parametrize("webhooks", [False, True], ids=["default", "webhook"])
 async def test_a_press_that_is_delivered_twice_sends_one_step(served, http, room):
     await post(http, text="Deploy?")
     card = await served.card("Deploy?", room)

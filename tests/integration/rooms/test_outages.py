@@ -146,6 +146,7 @@ async def test_a_room_follows_its_group_to_a_supergroup(served, http, room, anno
 
 
 @pytest.mark.parametrize("networks", [["slack"]], ids=["slack"])
+@pytest.mark.parametrize("webhooks", [False, True], ids=["default", "webhook"])
 async def test_a_room_follows_a_channels_new_id(served, http, room):
     room.change_id("CNEW")
     ask = await post(http, text="Deploy?")

@@ -9,12 +9,14 @@ from dataclasses import replace
 import pytest
 
 from halo_bot.app import open_app
+from halo_bot.cli.commands.doctor_result import OK, WARN
+from halo_bot.cli.commands.doctor_webhook import check_webhook
 from halo_bot.core.ids import ME
 from halo_bot.demo.fakes.server import Status
 from halo_bot.demo.fakes.slack import Posted
 from halo_bot.demo.fakes.slack.sockets import COMMAND, EVENT, PRESS
 from halo_bot.runtime.tasks import race
-from halo_bot.settings import load_settings
+from halo_bot.settings import SLACK, load_settings
 from halo_bot.store import chats
 from halo_bot.store.database import DatabaseError
 from halo_bot.web.api import serve_api
@@ -215,6 +217,21 @@ async def test_the_switch_can_be_flipped_either_way_between_two_taps(both, slack
     assert (await both.answered(task))["decision"] == "approve"
     assert [request.type for request in slack.webhooks.posted].count(PRESS) == 2
     assert "Socket Mode" not in caplog.text
+
+
+async def test_the_doctor_says_how_the_switch_stands(both, slack):
+    async def note():
+        credentials = (await both.app.connections()).credentials["slack"]
+        async with both.app.channel(SLACK, credentials) as channel:
+            await channel.check()
+            result, _ = await check_webhook(both.app, channel)
+        return f"{result.grade} {result.message}"
+
+    assert (await note()).startswith(f"{WARN} Socket Mode is on")
+    await turn_socket_mode_off(both, slack)
+    assert (await note()).startswith(f"{OK} Socket Mode is off")
+    slack.revoke_app_token()
+    assert (await note()).startswith(f"{WARN} Slack does not accept the app-level token")
 
 
 async def test_an_event_that_comes_both_ways_counts_once(both, slack):

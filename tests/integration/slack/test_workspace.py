@@ -1,9 +1,13 @@
 """What depends on the workspace: other apps, Enterprise Grid, and the errors of edits."""
 
+import pytest
+
 from halo_bot.runtime.backoff import backoff
 from halo_bot.workers.delivery import retry
 from halo_bot.workers.delivery.retry import MAX_OWN_FAILURES
 from tests.support.world import data_of
+
+pytestmark = pytest.mark.parametrize("webhooks", [False, True], ids=["socket", "webhook"])
 
 
 async def test_typed_commands_work_where_another_app_has_the_slash_command(stopped, migrated):
