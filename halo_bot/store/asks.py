@@ -57,7 +57,7 @@ _LIVE_OF_KEY = select(question_rows.c.id).where(
 )
 _COUNT_LIVE = _LIVE_OF_KEY.with_only_columns(func.count(question_rows.c.id))
 _SCOPES = select(asks.c.question_id, asks.c.scope).where(
-    asks.c.question_id.in_(_LIVE_OF_KEY),
+    asks.c.question_id.in_(bindparam("ids", expanding=True)),
     asks.c.scope.is_not(None),
     asks.c.expires_at.is_(None) | (asks.c.expires_at > bindparam("now")),
 )
@@ -130,7 +130,8 @@ def waiting_scopes(tx: Tx, key_id: int) -> dict[QuestionId, GrantScope]:
 
     One that is past its deadline is left out, even if its timer has not yet closed it.
     """
-    rows = tx.sql.execute(_SCOPES, {"key_id": key_id, "now": tx.now})
+    # Two statements, since Postgres would run a join of them by reading every ask.
+    rows = tx.sql.execute(_SCOPES, {"ids": open_question_ids(tx, key_id), "now": tx.now})
     return {row.question_id: _SCOPE.load(row.scope) for row in rows}
 
 
