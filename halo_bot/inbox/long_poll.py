@@ -27,6 +27,8 @@ MAX_WAIT = 25.0
 MAX_LONG_POLLS = 1000
 # `run` pauses this long before a refresh, so that many new waiters share one transaction.
 _BATCH_DELAY = 0.02
+# A transaction works out at most this many revisions, so that no press waits long behind it.
+_REVISION_BATCH = 10
 
 
 @dataclass(eq=False)
@@ -161,8 +163,8 @@ class LongPolls:
     async def _refresh(self) -> None:
         """Renews the leases that are due, and wakes the waiters whose asks have ended or changed.
 
-        It also wakes those whose key was rotated. One transaction does this for all the waiters,
-        instead of one for each.
+        It also wakes those whose key was rotated. The waiters share these transactions, instead of
+        having one each.
         """
         now, waiters = self._clock.monotonic(), self._all_waiters()
         due = [w for w in waiters if w.row.lease and now - w.renewed_at > w.row.lease / 3]
@@ -180,13 +182,7 @@ class LongPolls:
             return [
                 waiter
                 for waiter in checked
-                if waiter.row.question_id not in still_waiting
-                or waiter.key in rotated
-                or (
-                    changed
-                    and waiter.seen
-                    and waiter.seen != revision_of(tx, waiter.row.question_id)
-                )
+                if waiter.row.question_id not in still_waiting or waiter.key in rotated
             ]
 
         to_wake = await self._database.run(renew_and_find_changed)
@@ -194,3 +190,14 @@ class LongPolls:
             waiter.renewed_at = now
         for waiter in to_wake:
             waiter.wake.set()
+        if changed:
+            await self._wake_revised([w for w in waiters if w.seen and not w.wake.is_set()])
+
+    async def _wake_revised(self, waiters: list[_Waiter]) -> None:
+        def revised(tx: Tx, batch: list[_Waiter]) -> list[_Waiter]:
+            return [w for w in batch if w.seen != revision_of(tx, w.row.question_id)]
+
+        for start in range(0, len(waiters), _REVISION_BATCH):
+            batch = waiters[start : start + _REVISION_BATCH]
+            for waiter in await self._database.run(revised, batch):
+                waiter.wake.set()

@@ -22,22 +22,23 @@ def find_undelivered(
 
     After them come the question's rooms that have no card that works.
     """
-    blocked = _find_blocked(tx, question, blocked_chats)
+    its_copies = copies.of_question(tx, question.id)
+    blocked = _find_blocked(question, its_copies, blocked_chats)
     absent = find_absent(tx, question, away, [Person(entry.person) for entry in blocked])
     blocked_rooms = [
         Undelivered(person=f"the room {name}", reason=reason, room=name)
         for name in question.content.rooms
-        if (reason := _room_obstacle(tx, question, name, blocked_chats))
+        if (reason := _room_obstacle(tx, name, its_copies, blocked_chats))
     ]
     return blocked + absent + blocked_rooms
 
 
 def _find_blocked(
-    tx: Tx, question: Question, blocked_chats: Mapping[ChatId, str]
+    question: Question, its_copies: list[Copy], blocked_chats: Mapping[ChatId, str]
 ) -> list[Undelivered]:
     """Returns each awaited person who has no card, and to whom none can be sent now."""
     reasons: defaultdict[Person, list[str]] = defaultdict(list)
-    for copy in copies.of_question(tx, question.id):
+    for copy in its_copies:
         if copy.person and (reason := _obstacle(copy, blocked_chats)) is not None:
             reasons[copy.person].append(reason)
     return [
@@ -48,13 +49,12 @@ def _find_blocked(
 
 
 def _room_obstacle(
-    tx: Tx, question: Question, name: str, blocked_chats: Mapping[ChatId, str]
+    tx: Tx, name: str, its_copies: list[Copy], blocked_chats: Mapping[ChatId, str]
 ) -> str:
     """Returns why the room has no card that works, or "" if it has or will have one."""
     if (room := rooms.find(tx, name)) is None:
         return "It was removed."
-    its_copies = [copy for copy in copies.of_question(tx, question.id) if copy.chat_id == room.id]
-    obstacles = [_obstacle(copy, blocked_chats) for copy in its_copies]
+    obstacles = [_obstacle(copy, blocked_chats) for copy in its_copies if copy.chat_id == room.id]
     return room.problem or ("" if "" in obstacles else next(filter(None, obstacles), ""))
 
 

@@ -36,11 +36,9 @@ class ChatHealth:
         if component := self._failing.pop(chat_id, None):
             self._health.report(component)
 
-    def report_missing_tokens(
-        self, paired: Collection[Chat], connected: Collection[Network]
-    ) -> None:
-        """Marks the paired chats whose network has no token here, and only those, as blocked."""
-        lacking = {chat.id: chat for chat in paired if chat.network not in connected}
+    def report_missing_tokens(self, chats: Collection[Chat]) -> None:
+        """Marks these paired chats, and no others, as blocked for lack of their network's token."""
+        lacking = {chat.id: chat for chat in chats}
         for chat_id in self._without_token - lacking.keys():
             self.report_healthy(chat_id)
         for chat_id in lacking.keys() - self._without_token:

@@ -24,10 +24,11 @@ from halo_bot.runtime.context import WorkerContext
 from halo_bot.runtime.keyed_worker import KeyedWorker
 from halo_bot.runtime.supervisor import describe_error
 from halo_bot.runtime.tasks import finish_on_cancel
-from halo_bot.store import chats, rooms
+from halo_bot.store import chats, due_work, rooms
 from halo_bot.store.database import DatabaseError
 from halo_bot.store.signals import ChatDue, DatabaseChanged, QuestionChanged, Signal
 from halo_bot.workers.delivery import jobs, retry
+from halo_bot.workers.delivery.backlog import Backlog
 from halo_bot.workers.delivery.chat_health import ChatHealth
 from halo_bot.workers.delivery.claims import Claim, Claims
 from halo_bot.workers.delivery.jobs import Deferred, DeliveryJob
@@ -56,6 +57,7 @@ class MessageSender:
         self._claims = Claims(claim, self._pacing)
         self._pacers = {c.network: Pacer(c.rates, c.room_rates) for c in channels}
         self._worker = KeyedWorker(self._serve, context.group, context.clock)
+        self._backlog = Backlog(self._worker.wake, context.clock)
         self._retries: defaultdict[ChatId, ChatRetries] = defaultdict(ChatRetries)
         self._ringers: defaultdict[ChatId, Ringer] = defaultdict(Ringer)
         self._chat_health = ChatHealth(context.health, networks)
@@ -71,14 +73,17 @@ class MessageSender:
         ):
             while True:
                 changed.clear()
-                waiting, paired, every_room = await database.run(
-                    lambda tx: (jobs.waiting_chats(tx), chats.paired(tx), rooms.every(tx))
+                due, without_token, every_room = await database.run(
+                    lambda tx: (
+                        due_work.by_chat(tx),
+                        chats.paired_outside(tx, self._channels),
+                        rooms.every(tx),
+                    )
                 )
-                for chat_id in waiting:
-                    self._worker.wake(chat_id)
-                self._chat_health.report_missing_tokens(paired, self._channels)
+                self._chat_health.report_missing_tokens(without_token)
                 self._room_health.set_rooms(every_room)
                 self._report_health()
+                await self._backlog.wake_chats(due)
                 await changed.wait()
 
     def on_signal(self, signal: Signal) -> None:
@@ -108,6 +113,7 @@ class MessageSender:
     async def _take_turn(self, chat_id: ChatId) -> float | None:
         """Makes at most one call to the network, so that each turn goes to what is most urgent."""
         clock, retries = self._context.clock, self._retries[chat_id]
+        self._backlog.rate_limited.discard(chat_id)
         postponed = retries.postponed(clock.monotonic())
         job: DeliveryJob | Deferred | None = self._claims.take_early(chat_id)
         if job is None:
@@ -122,6 +128,8 @@ class MessageSender:
         else:
             if not job.calls:
                 retries.on_idle(postponed)
+            elif not job.muted_for:
+                self._backlog.rate_limited.add(chat_id)
             waits = [*self._seconds_until_allowed(job), *postponed.values()]
         if not retries.has_failing_jobs:
             self._chat_health.report_healthy(chat_id)

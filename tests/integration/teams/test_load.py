@@ -6,12 +6,17 @@ does not return it.
 
 from itertools import count
 
+from halo_bot.app import open_app
+from halo_bot.cards import replies
+from halo_bot.core.channel import ChannelCall, RateLimit
 from halo_bot.core.durations import DAY, HOUR
 from halo_bot.inbox import asks as inbox_asks
 from halo_bot.schemas.asks import AskRequest
 from halo_bot.services import escalation
-from halo_bot.store import ask_checks, asks, keys, stats
+from halo_bot.settings import load_settings
+from halo_bot.store import ask_checks, asks, chats, keys, outbox, stats
 from halo_bot.workers import deadlines
+from halo_bot.workers.delivery.backlog import WAKE_BATCH
 from tests.support.crowd import add_asks, add_people
 from tests.support.inbox import BOTH_DATABASES, end_of, post
 from tests.support.world import eventually
@@ -109,3 +114,34 @@ async def test_the_status_counts_teammates_who_are_paired(unpaired, halo):
     shown = (await halo.run("status")).out
     assert "Telegram: paired with 1 other person. To pair me too:" in shown
     assert "Slack: not paired" in shown
+
+
+@BOTH_DATABASES
+async def test_another_process_wakes_only_the_queued_chats_whose_work_changed(served, monkeypatch):
+    names, turns = await add_people(served, 3 * WAKE_BATCH), []
+    await served.stop()
+    hourly = RateLimit(frozenset(ChannelCall), per_second=1 / HOUR, burst=1, per_chat=False)
+    monkeypatch.setattr(served.network.channel, "rates", (hourly,))
+    read_chat = chats.for_sender
+    monkeypatch.setattr(chats, "for_sender", lambda tx, c: turns.append(c) or read_chat(tx, c))
+    await served.start()
+    await served.reply("help")  # uses up the limit
+    theirs = {name: (await served.db(chats.of_person, name))[0].id for name in names}
+
+    async def write_and_await_turns(*people):
+        async def had_turns():
+            return {theirs[name] for name in people} <= set(turns)
+
+        def add(tx):
+            for name in people:
+                outbox.add(tx, theirs[name], replies.PAIRED_TO_ANOTHER)
+
+        turns.clear()
+        async with open_app(load_settings(served.environment)) as other:
+            await other.database.run(add)
+        await eventually(had_turns)
+
+    await write_and_await_turns(*names)
+    await write_and_await_turns(names[-1])
+    await write_and_await_turns(names[-2])
+    assert set(turns) == {theirs[names[-2]]}
