@@ -62,7 +62,7 @@ async def load(new_database):
             await event_to_message(full, "Left open?")
 
         samples, restarts = {empty: [], full: []}, {empty: [], full: []}
-        for _ in range(WARM_UP + SAMPLES // 2):
+        for _ in range(WARM_UP + SAMPLES // 3):
             for world, taken in samples.items():
                 taken.append((*await one_ask(world), *await one_question(world)))
         for _ in range(RESTARTS):
