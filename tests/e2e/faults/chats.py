@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from tests.e2e.faults.injector import intercept
 from tests.e2e.faults.record import Copy
 from tests.e2e.faults.script import NAME
+from tests.e2e.faults.team import chat_id
 
 
 class Chats:
@@ -19,7 +20,7 @@ class Chats:
         self._delivery_calls = (network.send_call, network.edit_call, network.file_call)
         self._arrived = defaultdict(set)  # lines of text, by question and person
         self._carded = set()
-        self._owners = {_chat_id(phone): person for person, phone in phones.items()}
+        self._owners = {chat_id(phone): person for person, phone in phones.items()}
         self._last_calls = {}  # by chat
         self._calls_in_block = None
         # Calls by their `id`. Each is kept, so that no other gets its id.
@@ -115,10 +116,6 @@ def _chat_of(call):
         call.params[key] for key in ("chat_id", "channel", "channel_id") if key in call.params
     )
     return str(chat)
-
-
-def _chat_id(phone):
-    return str(phone.chat_id) if hasattr(phone, "chat_id") else phone.channel_id
 
 
 def _is_card(text):

@@ -1,7 +1,8 @@
 """The people and rooms that the inbox's asks go to. Lagrange's questions are for Ada alone."""
 
+from halo_bot.core.channel import Sender
 from halo_bot.core.ids import ME
-from halo_bot.store import people
+from halo_bot.store import chats, people
 from halo_bot.store.people import Timers
 from tests.support.rooms import add_room
 
@@ -41,7 +42,7 @@ def display_name(person, network):
 
 async def gather(world, phones, guests):
     """Pairs everyone and the rooms, with the phones by network and person."""
-    for name in (*NETWORKS, *guests):
+    for name in NETWORKS:
         if name != ME:
             await world.db(people.add, name)
         for network in world.networks:
@@ -52,4 +53,23 @@ async def gather(world, phones, guests):
         timers = Timers(remind_after, backup, BACKUP_AFTER if backup else None)
         await world.db(people.set_timers, name, timers)
     for network in world.networks:
+        own = [name for name in guests if network.title in networks_of(name)]
+        await world.db(_pair_guests, network, {name: phones[network.title][name] for name in own})
         await add_room(world, ROOMS[network.title], network=network)
+
+
+def chat_id(phone):
+    return str(phone.chat_id) if hasattr(phone, "chat_id") else phone.channel_id
+
+
+def _pair_guests(tx, network, phones):
+    """Straight in the database, after Ada's pattern, since a soak has over a thousand of them."""
+    ada = chats.on_network(tx, ME, network.name)
+    for name, phone in phones.items():
+        account = ada.account.replace(str(network.ada.user_id), str(phone.user_id))
+        address = ada.address.replace(chat_id(network.ada), chat_id(phone))
+        people.add(tx, name)
+        chat = chats.add(tx, Sender(ada.network, account, address, name))
+        chats.pair(tx, chat.id, name, name, chat.level)
+        if network.title == "Telegram":
+            phone._chat.known = True  # as if they had written to the bot
