@@ -14,6 +14,7 @@ class Options:
     unkilled: float  # the share of the run, at its end, that has no kill
     webhooks: bool = False
     replicas: int = 1
+    in_flight: int = 28  # Lagrange's tasks and the inbox's asks together
     judges_memory: bool = False
     minutes: float = 180.0  # after which the run is broken off, and fails
 

@@ -13,7 +13,6 @@ from tests.e2e.faults.judge import Judge
 from tests.e2e.faults.rounds import Batch, write_rounds
 from tests.e2e.faults.waiting import PATIENCE, until
 
-STORIES_AT_ONCE = 28  # tasks and asks together
 MEMORY_SAMPLES = 20
 
 
@@ -88,15 +87,15 @@ class Run:
 
     async def _ask_under_faults(self, steps, live):
         """Keeps the stories that have begun and not ended in `live`."""
-        fixture = self._fixture
+        fixture, window = self._fixture, self.options.in_flight
         self.injector.active = True
         disruptions = fixture.spawn(
             self.injector.disrupt_services(fixture.agents, *fixture.services)
         )
         for step in steps:
             # The load follows the bot. A few stuck stories do not stop the others.
-            await until(lambda: len(live) < STORIES_AT_ONCE or self.judge.failures(), PATIENCE)
-            if len(live) >= STORIES_AT_ONCE or any(bot.died for bot in fixture.bots):
+            await until(lambda: len(live) < window or self.judge.failures(), PATIENCE)
+            if len(live) >= window or any(bot.died for bot in fixture.bots):
                 break
             stories = [fixture.spawn(fixture.agents.play(step.task, fixture.person), step.task[0])]
             stories += [fixture.spawn(fixture.ask_stories.play(ask), ask) for ask in step.asks]

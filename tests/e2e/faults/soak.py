@@ -36,6 +36,7 @@ def _parse_arguments():
     add("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5], help="a part each; default: 1-5")
     add("--questions", type=question_count, default=MAX_QUESTIONS, help="in a part; default: 20000")
     add("--at-once", type=_positive, help="how many parts run at a time; default: all")
+    add("--in-flight", type=_positive, default=56, help="tasks and asks in a part; default: 56")
     add("--mode", choices=("polling", "webhooks"), help="default: each in turn, polling first")
     add("--postgres", action="store_true", help="two replicas on a Postgres that is restarted")
     add("--no-kills", action="store_true", help="all other faults, and memory must stay flat")
@@ -60,6 +61,7 @@ def _options(given, number, seed):
         unkilled=UNKILLED,
         webhooks=given.mode == "webhooks" if given.mode else number % 2 == 1,
         replicas=2 if given.postgres else 1,
+        in_flight=given.in_flight,
         judges_memory=given.no_kills,
         minutes=given.minutes,
     )
