@@ -1,5 +1,6 @@
 """Watches the chats on one network: which copies they have, and which the bot can know of."""
 
+import sys
 import time
 from collections import defaultdict
 from contextlib import contextmanager
@@ -100,7 +101,7 @@ class Chats:
         if not (question := self._question_in(text)):
             return
         arrived = self._arrived[question, person]
-        arrived.update("\n".join(message.quoted or [text]).splitlines())
+        arrived.update(map(sys.intern, "\n".join(message.quoted or [text]).splitlines()))
         if message.file or not _is_card(text):
             question.record.note(f"{self.title} message {message.id} arrives, and is no card")
             return

@@ -77,13 +77,19 @@ class Fixture:
         task.add_done_callback(partial(self._on_done, question))
         return task
 
-    def forget_traffic(self):
-        """Empties the fakes' lists of past requests, which no check reads."""
+    def forget_traffic(self, batch):
+        """Drops what the fakes keep of a round and no check reads, which is most of the memory."""
         telegram, slack = self.services
         for service in (self.agents, telegram, slack):
             service.calls.clear()
         for sent in (telegram.poster.deliveries, slack.webhooks.posted, slack.envelopes):
             sent.clear()
+        slack.interactions._presses.clear()
+        slack.socket_mode._unacknowledged.clear()
+        for copy in (copy for question in batch for copy in question.record.copies):
+            copy.sent_by.params = {}
+            if post := slack.workspace.posts.get(copy.message):
+                del post.versions[:-1]
 
     def _on_done(self, question, task):
         self._tasks.remove(task)

@@ -74,7 +74,7 @@ class Run:
             await self._play_round(steps)
             if self.breaches:
                 return
-            self._fixture.forget_traffic()
+            self._fixture.forget_traffic(Batch.of(steps))
             after_round(self)
         await self.judge.audit(self.everything)
 
