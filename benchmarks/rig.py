@@ -105,3 +105,9 @@ async def one_question(world):
     to_answer, _ = await _arrival(world.lagrange, "answer", lambda: world.phone.tap(card, "Reject"))
     await asyncio.sleep(0.06)
     return to_message, to_answer
+
+
+def cpu_seconds(pid):
+    """The processor time that a process's threads have used. It needs Linux."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(stat.read_text().split()[0]) for stat in threads) / 1e9
