@@ -30,9 +30,14 @@ async def cost_of_ask(world, *taps):
 async def cost(new_database):
     async with inbox_rig(BASELINE) as baseline, inbox_rig(BOT, new_database()) as bot:
         rounds = [
-            (await cost_of_ask(bot, "Approve", "Yes, approve"), await cost_of_ask(baseline, "Reject"))
+            (
+                await cost_of_ask(bot, "Approve", "Yes, approve"),
+                await cost_of_ask(baseline, "Reject"),
+            )
             for _ in range(WARM_UP + SAMPLES)
         ]
     ours, theirs = (list(zip(*side, strict=True)) for side in zip(*rounds[WARM_UP:], strict=True))
     compare("Ask to its reply, against the baseline", ours[0], theirs[0], REPLY_LIMIT)
-    compare("Processor time of an approved ask, against the baseline", ours[1], theirs[1], CPU_LIMIT)
+    compare(
+        "Processor time of an approved ask, against the baseline", ours[1], theirs[1], CPU_LIMIT
+    )

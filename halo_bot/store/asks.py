@@ -10,6 +10,7 @@ from sqlalchemy import bindparam, func, insert, select, update
 
 from halo_bot.core.grants import GrantScope
 from halo_bot.core.ids import INBOX, QuestionId
+from halo_bot.store import prepared
 from halo_bot.store.codec import Codec
 from halo_bot.store.database import Tx
 from halo_bot.store.signals import TimerSet
@@ -68,24 +69,24 @@ _STILL_LIVE = select(question_rows.c.id).where(
 
 
 def add(tx: Tx, row: AskRow) -> None:
-    tx.sql.execute(_INSERT, vars(row))
+    prepared.write(tx, _INSERT, vars(row))
     if row.expires_at is not None or row.lease is not None:
         tx.emit(TimerSet(min(filter(None, (row.expires_at, row.lease and tx.now + row.lease)))))
 
 
 def find(tx: Tx, ask_id: str) -> AskRow | None:
-    row = tx.sql.execute(_BY_ID, {"id": ask_id}).first()
+    row = prepared.first(tx, _BY_ID, {"id": ask_id})
     return AskRow(*row) if row else None
 
 
 def find_repeat(tx: Tx, key_id: int, idempotency: str) -> AskRow | None:
     """Returns the ask that this key already made with this idempotency hash."""
-    row = tx.sql.execute(_BY_IDEMPOTENCY, {"key_id": key_id, "idempotency": idempotency}).first()
+    row = prepared.first(tx, _BY_IDEMPOTENCY, {"key_id": key_id, "idempotency": idempotency})
     return AskRow(*row) if row else None
 
 
 def count_waiting(tx: Tx, key_id: int) -> int:
-    return tx.sql.execute(_COUNT_LIVE, {"key_id": key_id}).scalar_one()
+    return int(prepared.one(tx, _COUNT_LIVE, {"key_id": key_id})[0])
 
 
 def still_waiting(tx: Tx, question_ids: Collection[QuestionId]) -> set[QuestionId]:

@@ -8,6 +8,7 @@ from sqlalchemy import Row, bindparam, insert, select, update
 from halo_bot.core.channel import Sender
 from halo_bot.core.chat import Chat, Level
 from halo_bot.core.ids import Account, ChatId, Network, Person
+from halo_bot.store import prepared
 from halo_bot.store.database import Tx
 from halo_bot.store.signals import ChatDue
 from halo_bot.store.tables import chats, copies, outbox, people
@@ -52,17 +53,17 @@ def get(tx: Tx, chat_id: ChatId) -> Chat:
 
 def for_sender(tx: Tx, chat_id: ChatId) -> tuple[Chat, float | None, bool]:
     """Returns the chat, the end of its person's mute, and whether its outbox holds anything."""
-    row = tx.sql.execute(_FOR_SENDER, {"id": chat_id}).one()
-    return from_row(row), _unless_past(tx, row.muted_until), row.has_outbox
+    row = prepared.one(tx, _FOR_SENDER, {"id": chat_id})
+    return from_row(row), _unless_past(tx, row.muted_until), bool(row.has_outbox)
 
 
 def has_work(tx: Tx, chat_id: ChatId) -> bool:
     """Returns whether the chat has anything to send or to edit, now or later."""
-    return bool(tx.sql.scalar(_HAS_WORK, {"id": chat_id}))
+    return bool(prepared.one(tx, _HAS_WORK, {"id": chat_id})[0])
 
 
 def of_sender(tx: Tx, sender: Sender) -> Chat | None:
-    row = tx.sql.execute(_BY_SENDER, vars(sender)).first()
+    row = prepared.first(tx, _BY_SENDER, vars(sender))
     return from_row(row) if row else None
 
 
@@ -83,7 +84,7 @@ def owner_of(tx: Tx, sender: Sender) -> Person | None:
 
 
 def of_person(tx: Tx, person: Person) -> list[Chat]:
-    return [from_row(row) for row in tx.sql.execute(_OF_PERSON, {"person": person})]
+    return [from_row(row) for row in prepared.rows(tx, _OF_PERSON, {"person": person})]
 
 
 def on_network(tx: Tx, person: Person, network: Network) -> Chat | None:

@@ -17,6 +17,7 @@ from halo_bot.core.card import SendReason
 from halo_bot.core.channel import Press, RoomPress
 from halo_bot.core.ids import CardToken, ChatId, MessageRef, Person, QuestionId
 from halo_bot.core.press import Draft
+from halo_bot.store import prepared
 from halo_bot.store.codec import Codec
 from halo_bot.store.database import Tx
 from halo_bot.store.outbox import Priority
@@ -122,7 +123,7 @@ def _copy(row: Row[Any]) -> Copy:
 
 
 def by_token(tx: Tx, token: CardToken) -> Copy | None:
-    row = tx.sql.execute(_BY_TOKEN, {"token": token}).first()
+    row = prepared.first(tx, _BY_TOKEN, {"token": token})
     return _copy(row) if row else None
 
 
@@ -135,13 +136,15 @@ def first_due(
     The copies of the questions in `skip` are left out.
     """
     kinds = {"edits": int(edits), "requested": int(requested), "others": int(others)}
-    query = _FIRST_DUE_EXCEPT if skip else _FIRST_DUE
-    row = tx.sql.execute(query, {"chat_id": chat_id, "skip": skip, **kinds}).first()
+    if skip:
+        row = tx.sql.execute(_FIRST_DUE_EXCEPT, {"chat_id": chat_id, "skip": skip, **kinds}).first()
+    else:
+        row = prepared.first(tx, _FIRST_DUE, {"chat_id": chat_id, **kinds})
     return _copy(row) if row else None
 
 
 def of_question(tx: Tx, question_id: QuestionId) -> list[Copy]:
-    return [_copy(row) for row in tx.sql.execute(_OF_QUESTION, {"id": question_id})]
+    return [_copy(row) for row in prepared.rows(tx, _OF_QUESTION, {"id": question_id})]
 
 
 def waiting_chats(tx: Tx) -> set[ChatId]:
@@ -171,7 +174,7 @@ def queue(
         "due": int(due),
         "revision": 0,
     }
-    tx.sql.execute(_INSERT, row)
+    prepared.write(tx, _INSERT, row)
     tx.emit(ChatDue(chat_id))
 
 
@@ -250,8 +253,8 @@ def _cancel_confirmations(tx: Tx, chat_id: ChatId, except_for: QuestionId) -> No
 
 def mark_stale(tx: Tx, question_id: QuestionId, delay: float = 0.0) -> None:
     """Queues an edit of every copy of the question, to start after `delay` seconds."""
-    for chat_id in tx.sql.scalars(_MARK_STALE, {"question": question_id}):
-        tx.emit(ChatDue(chat_id, delay))
+    for row in prepared.rows(tx, _MARK_STALE, {"question": question_id}):
+        tx.emit(ChatDue(row.chat_id, delay))
 
 
 def mark_chat_stale(tx: Tx, chat_id: ChatId) -> None:
@@ -272,7 +275,7 @@ def clear_drafts(tx: Tx, question_id: QuestionId, person: Person | None = None) 
 
 
 def _update(tx: Tx, copy: Copy, **values: object) -> None:
-    tx.sql.execute(_UPDATE, {"the_token": copy.token, **values})
+    prepared.write(tx, _UPDATE, {"the_token": copy.token, **values})
 
 
 def save_press(
@@ -325,7 +328,7 @@ def set_priority(tx: Tx, copy: Copy, due: Priority) -> None:
 
 def mark_shown(tx: Tx, copy: Copy, message: MessageRef) -> None:
     values = {"phase": DeliveryState.SHOWN, "message": message}
-    tx.sql.execute(_CLEAR_DUE, {"the_token": copy.token, "shown": copy.revision, **values})
+    prepared.write(tx, _CLEAR_DUE, {"the_token": copy.token, "shown": copy.revision, **values})
 
 
 def retire(tx: Tx, copy: Copy, phase: DeliveryState) -> None:

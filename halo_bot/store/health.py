@@ -4,6 +4,7 @@ from sqlalchemy import delete, insert, select
 
 from halo_bot.core.health import Component, HealthState, HealthStatus
 from halo_bot.core.ids import ChatId
+from halo_bot.store import prepared
 from halo_bot.store.database import Tx
 from halo_bot.store.signals import BlockedChatsChanged
 from halo_bot.store.tables import health
@@ -22,7 +23,7 @@ def load(tx: Tx) -> dict[Component, HealthStatus]:
 
 def blocked_chats(tx: Tx) -> dict[ChatId, str]:
     """Returns the chats that nothing can reach now, each with the reason."""
-    return {row.blocked_chat: row.problem for row in tx.sql.execute(_BLOCKED)}
+    return {row.blocked_chat: row.problem for row in prepared.rows(tx, _BLOCKED, {})}
 
 
 def save(tx: Tx, statuses: dict[Component, HealthStatus]) -> None:

@@ -14,6 +14,7 @@ from halo_bot.core.digest import hash_of
 from halo_bot.core.errors import HaloError
 from halo_bot.core.ids import Person
 from halo_bot.core.policy import KeyBinding
+from halo_bot.store import prepared
 from halo_bot.store.database import Tx
 from halo_bot.store.signals import DatabaseChanged
 from halo_bot.store.tables import keys
@@ -59,7 +60,7 @@ def _key(row: Any) -> Key:
     return Key(
         row.id,
         row.name,
-        row.allow_rules,
+        bool(row.allow_rules),
         row.created_at,
         approvers,
         row.quorum,
@@ -133,7 +134,7 @@ def find(tx: Tx, secret: str) -> Key | None:
 
 
 def find_by_hash(tx: Tx, secret_hash: str) -> Key | None:
-    row = tx.sql.execute(_BY_HASH, {"hash": secret_hash, "now": tx.now}).first()
+    row = prepared.first(tx, _BY_HASH, {"hash": secret_hash, "now": tx.now})
     return replace(_key(row), secret_hash=secret_hash) if row else None
 
 
@@ -142,7 +143,7 @@ def seconds_left(tx: Tx, key: Key) -> float:
 
     It ignores a revocation, so that whoever waits still learns that their ask was canceled.
     """
-    row = tx.sql.execute(_SECRETS, {"id": key.id}).one()
+    row = prepared.one(tx, _SECRETS, {"id": key.id})
     if key.secret_hash == row.hash:
         return math.inf
     return max(0.0, row.old_secret_until - tx.now) if key.secret_hash == row.old_hash else 0.0

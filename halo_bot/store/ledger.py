@@ -18,7 +18,7 @@ from halo_bot.core.digest import hash_of
 from halo_bot.core.errors import HaloError
 from halo_bot.core.ledger_event import Event, Step, iso_timestamp
 from halo_bot.core.text import mask
-from halo_bot.store import ledger_index
+from halo_bot.store import ledger_index, prepared
 from halo_bot.store.database import Tx
 from halo_bot.store.tables import event_count, events
 
@@ -128,7 +128,7 @@ def next_keys_hash(previous: str | None, idempotency: str | None) -> str:
 
 def append(tx: Tx, event_id: str, event: Event, idempotency: str | None = None) -> Event:
     """Adds the event to the end of the hash chain, and returns it as it was stored."""
-    number, previous, previous_keys = tx.sql.execute(_NEXT).one()
+    number, previous, previous_keys = prepared.one(tx, _NEXT, {})
     event = as_stored(event)
     event.update({"id": event_id, "number": number, "previous": previous or FIRST_HASH})
     event["keys_hash"] = keys_hash = next_keys_hash(previous_keys, idempotency)
@@ -136,7 +136,8 @@ def append(tx: Tx, event_id: str, event: Event, idempotency: str | None = None) 
     body = json.dumps(event, sort_keys=True, separators=(",", ":"))
     event["hash"] = hash_of(body)
     columns = number, event_id, event["agent"], event.get("session", ""), event["at"]
-    tx.sql.execute(_INSERT, Row(*columns, body, event["hash"], idempotency, keys_hash)._asdict())
+    row = Row(*columns, body, event["hash"], idempotency, keys_hash)
+    prepared.write(tx, _INSERT, row._asdict())
     ledger_index.add(tx, event)
     return event
 

@@ -13,13 +13,14 @@ from sqlalchemy import Text, bindparam, case, insert, select, update
 
 from halo_bot.core.ledger_event import Event, Step, Writer, deciding_people, links_of
 from halo_bot.core.recorded_command import command_of
+from halo_bot.store import prepared
 from halo_bot.store.database import Tx
 from halo_bot.store.tables import decisions, event_terms
 
 WAITING = "waiting"
 PERSON = "person:"
 
-_ADD_DECISION, _ADD_TERMS = insert(decisions), insert(event_terms)
+_ADD_DECISION, _ADD_TERM = insert(decisions), insert(event_terms)
 _AT = bindparam("at", type_=Text)
 _END_DECISION = (
     update(decisions)
@@ -85,12 +86,12 @@ def terms_of(event: Event) -> set[Term]:
 
 def add(tx: Tx, event: Event) -> None:
     if is_question(event):
-        tx.sql.execute(_ADD_DECISION, waiting_row(event)._asdict())
+        prepared.write(tx, _ADD_DECISION, waiting_row(event)._asdict())
     elif is_decision(event):
         ending = {"about": event["about"], "ended": event["state"], "at": event["at"]}
-        tx.sql.execute(_END_DECISION, ending)
-    if terms := terms_of(event):
-        tx.sql.execute(_ADD_TERMS, [term._asdict() for term in terms])
+        prepared.write(tx, _END_DECISION, ending)
+    for term in terms_of(event):
+        prepared.write(tx, _ADD_TERM, term._asdict())
 
 
 def stored(tx: Tx, event_ids: Collection[str]) -> tuple[dict[str, DecisionRow], set[Term]]:

@@ -8,7 +8,7 @@ from sqlalchemy import Row, bindparam, delete, insert, select, update
 
 from halo_bot.core.chat import Chat
 from halo_bot.core.ids import Person
-from halo_bot.store import aliases, ask_checks, chats
+from halo_bot.store import aliases, ask_checks, chats, prepared
 from halo_bot.store.database import Tx
 from halo_bot.store.signals import DatabaseChanged
 from halo_bot.store.tables import aliases as alias_rows
@@ -60,7 +60,7 @@ def _records(rows: Iterable[Row[Any]], now: float) -> dict[Person, PersonRecord]
 
 
 def find(tx: Tx, name: Person) -> PersonRecord | None:
-    return _records(tx.sql.execute(_BY_NAME, {"name": name}), tx.now).get(name)
+    return _records(prepared.rows(tx, _BY_NAME, {"name": name}), tx.now).get(name)
 
 
 def find_by_login(tx: Tx, login: str) -> PersonRecord | None:
@@ -78,7 +78,7 @@ def named(tx: Tx, names: Iterable[Person]) -> dict[Person, PersonRecord]:
 
 def away(tx: Tx) -> dict[Person, float]:
     """Maps each person who is away now to the end of their absence."""
-    return {row.name: row.away_until for row in tx.sql.execute(_AWAY, {"now": tx.now})}
+    return {row.name: row.away_until for row in prepared.rows(tx, _AWAY, {"now": tx.now})}
 
 
 def add(tx: Tx, name: Person) -> None:

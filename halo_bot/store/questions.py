@@ -8,7 +8,7 @@ from sqlalchemy import Row, bindparam, insert, select, update
 
 from halo_bot.core.ids import INBOX, Person, QuestionId, SourceId, TaskId
 from halo_bot.core.question import AnswerState, ApprovalSlot, Content, Question, State
-from halo_bot.store import ledger
+from halo_bot.store import ledger, prepared
 from halo_bot.store.codec import Codec
 from halo_bot.store.database import Tx
 from halo_bot.store.tables import questions
@@ -47,12 +47,12 @@ def _question(row: Row[Any]) -> Question:
 
 
 def get(tx: Tx, question_id: QuestionId) -> Question:
-    return _question(tx.sql.execute(_BY_ID, {"id": question_id}).one())
+    return _question(prepared.one(tx, _BY_ID, {"id": question_id}))
 
 
 def live(tx: Tx, origin: SourceId, subject: TaskId) -> Question | None:
     """Returns the task's question that is not closed. There is at most one."""
-    row = tx.sql.execute(_BY_SUBJECT, {"origin": origin, "subject": subject}).first()
+    row = prepared.first(tx, _BY_SUBJECT, {"origin": origin, "subject": subject})
     return _question(row) if row else None
 
 
@@ -150,7 +150,7 @@ def add(
         "progress": _PROGRESS.dump(progress),
         **names,
     }
-    question_id = tx.sql.execute(_INSERT, row).scalar_one()
+    question_id = prepared.one(tx, _INSERT, row).id
     return Question(
         question_id,
         origin,
@@ -184,7 +184,7 @@ def update_progress(tx: Tx, question: Question, progress: AnswerState) -> Questi
         "outcome": progress.ending and progress.ending.outcome,
     }
     where = {"the_id": question.id, "was": question.state}
-    if not tx.sql.execute(_UPDATE, where | values).rowcount:
+    if not prepared.write(tx, _UPDATE, where | values):
         return None
     return replace(question, progress=progress, closed_at=closed_at, outcome_id=outcome_id)
 
@@ -192,5 +192,5 @@ def update_progress(tx: Tx, question: Question, progress: AnswerState) -> Questi
 def update_closed(tx: Tx, question: Question, progress: AnswerState) -> Question:
     """Saves a closed question's progress, and leaves when and how it closed as they are."""
     values = {"the_id": question.id, "was": State.CLOSED, "progress": _PROGRESS.dump(progress)}
-    tx.sql.execute(_UPDATE, values)
+    prepared.write(tx, _UPDATE, values)
     return replace(question, progress=progress)

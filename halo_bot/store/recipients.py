@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import bindparam, delete, insert, select, update
 
 from halo_bot.core.ids import Person, QuestionId
+from halo_bot.store import prepared
 from halo_bot.store.database import Tx
 from halo_bot.store.tables import questions, recipients
 
@@ -23,7 +24,7 @@ class Recipient:
 def of(tx: Tx, question_id: QuestionId) -> dict[Person, Recipient]:
     return {
         row.person: Recipient(row.person, row.known_as, row.stands_in_for, row.reminders)
-        for row in tx.sql.execute(_RECIPIENTS, {"id": question_id})
+        for row in prepared.rows(tx, _RECIPIENTS, {"id": question_id})
     }
 
 
@@ -43,7 +44,8 @@ def remove(tx: Tx, question_id: QuestionId, person: Person) -> None:
 
 
 def add(tx: Tx, question_id: QuestionId, recipient: Recipient) -> None:
-    tx.sql.execute(_ADD_RECIPIENT, {"question_id": question_id, "since": tx.now, **vars(recipient)})
+    row = {"question_id": question_id, "since": tx.now, **vars(recipient)}
+    prepared.write(tx, _ADD_RECIPIENT, row)
 
 
 def set_reminders(tx: Tx, question_id: QuestionId, person: Person, count: int) -> None:

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
+from halo_bot.store import prepared
 from halo_bot.store.failures import Failure, classify
 from halo_bot.store.lock_wait import ATTEMPT_TIMEOUT
 
@@ -53,7 +54,7 @@ class Sqlite:
         connection = self._connection
         try:
             with connection.begin():
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                prepared.run_sql(connection, "BEGIN IMMEDIATE")
                 yield connection
         except DBAPIError as error:
             if classify(error.orig) is Failure.DAMAGED:

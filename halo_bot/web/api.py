@@ -33,9 +33,9 @@ def build_api(app: App, inbox: Inbox, a2a: ASGIApp, mcp: ASGIApp) -> FastAPI:
     api.state.body_reader = BodyReader()
     add_error_handlers(api)
     readiness = ReadinessCheck(app.database, app.clock, app.policy)
+    api.include_router(asks.routes(inbox))  # first, since routes are tried in order
     api.include_router(monitoring.health_routes(readiness))
     api.include_router(monitoring.metrics_routes(app.database, readiness))
-    api.include_router(asks.routes(inbox))
     api.include_router(ledger.routes(inbox))
     api.include_router(receipts.routes(inbox, app.secret_store))
     for spec in app.settings.networks.values():
