@@ -5,6 +5,7 @@ import asyncio
 import sys
 from contextlib import ExitStack
 
+from benchmarks.cost import cost
 from benchmarks.figures import missed
 from benchmarks.hooks import hooks
 from benchmarks.inbox import agent_commands, asks
@@ -25,6 +26,7 @@ def main():
         idle,
         start_up,
         asks,
+        cost,
         agent_commands,
         hooks,
         reports,
