@@ -1,6 +1,7 @@
 """What one ask costs: its agent's wait for the 201, and the bot's processor time."""
 
 import asyncio
+import sys
 import time
 
 from benchmarks.figures import SAMPLES, WARM_UP, compare
@@ -28,6 +29,9 @@ async def cost_of_ask(world, *taps):
 
 
 async def cost(new_database):
+    if sys.platform != "linux":
+        print("      The cost of an ask: not measured, since it reads /proc")
+        return
     async with inbox_rig(BASELINE) as baseline, inbox_rig(BOT, new_database()) as bot:
         rounds = [
             (

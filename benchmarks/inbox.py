@@ -11,7 +11,7 @@ from pathlib import Path
 
 import aiohttp
 
-from benchmarks.figures import SAMPLES, WARM_UP, compare
+from benchmarks.figures import SAMPLES, WARM_UP, baseline_limits, compare
 from benchmarks.rig import rig
 from halo_bot.store import keys
 from tests.support.world import eventually
@@ -89,9 +89,10 @@ async def one_ask(world):
 async def asks(new_database):
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 8192), most_files))
+    database_url = new_database()
     async with (
         inbox_rig(BASELINE) as baseline,
-        inbox_rig(BOT, new_database()) as quiet,
+        inbox_rig(BOT, database_url) as quiet,
         inbox_rig(BOT, new_database()) as crowded,
     ):
         crowd = []
@@ -110,8 +111,9 @@ async def asks(new_database):
         {world: [pair[leg] for pair in taken[WARM_UP:]] for world, taken in samples.items()}
         for leg in (0, 1)
     )
-    compare("Ask to message, against the baseline", to_message[quiet], to_message[baseline], 3)
-    compare("Press to return, against the baseline", to_return[quiet], to_return[baseline], 3)
+    limits = baseline_limits(database_url)
+    for leg, times in (("Ask to message", to_message), ("Press to return", to_return)):
+        compare(f"{leg}, against the baseline", times[quiet], times[baseline], *limits)
     compare(
         f"Press to return, with {WAITING:,} clients waiting",
         to_return[crowded],

@@ -7,11 +7,12 @@ import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks.figures import SAMPLES, WARM_UP, compare, report
+from benchmarks.figures import SAMPLES, WARM_UP, baseline_limits, compare, report
 from benchmarks.rig import (
     BASELINE,
     BOT,
     UNPACED,
+    cpu_seconds,
     event_to_message,
     fill_history,
     one_question,
@@ -24,9 +25,10 @@ OPEN, CLOSED = 2_000, 100_000
 
 
 async def latency(new_database):
+    database_url = new_database()
     async with (
         rig(BASELINE) as (baseline, _),
-        rig(UNPACED, database_url=new_database()) as (empty, _),
+        rig(UNPACED, database_url=database_url) as (empty, _),
         rig(UNPACED, database_url=new_database(), prepare=partial(fill_history, count=CLOSED)) as (
             full,
             _,
@@ -41,7 +43,9 @@ async def latency(new_database):
                 taken.append(await one_question(world))
     for index, leg in enumerate(("Event to message", "Press to answer")):
         of = {world: [pair[index] for pair in taken[WARM_UP:]] for world, taken in samples.items()}
-        compare(f"{leg}, against the baseline", of[empty], of[baseline], 3)
+        compare(
+            f"{leg}, against the baseline", of[empty], of[baseline], *baseline_limits(database_url)
+        )
         compare(f"{leg}, with {OPEN:,} open and {CLOSED:,} closed", of[full], of[empty], 1.5)
 
 
@@ -91,23 +95,14 @@ async def burst(new_database):
 
 
 async def idle(new_database):
-    def usage(pid):
-        seconds = (
-            sum(
-                int(f.read_text().split()[0]) for f in Path(f"/proc/{pid}/task").glob("*/schedstat")
-            )
-            / 1e9
-        )
-        return seconds, resident_megabytes(pid)
-
     if sys.platform != "linux":
         print("      Idle: not measured, since it reads /proc")
         return
     async with rig(BOT, ("telegram", "slack"), database_url=new_database()) as (_, process):
         await asyncio.sleep(5)
-        before, _ = usage(process.pid)
+        before = cpu_seconds(process.pid)
         await asyncio.sleep(60)
-        after, megabytes = usage(process.pid)
+        after, megabytes = cpu_seconds(process.pid), resident_megabytes(process.pid)
     share = (after - before) / 60
     figure = f"{share:.2%} of a core, {megabytes:.0f} MB"
     report(
