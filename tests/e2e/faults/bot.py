@@ -55,9 +55,9 @@ class Bot:
         return self._process is not None and self._process.returncode is not None
 
     @property
-    def listens(self):
+    def serves(self):
         self._follow_log()
-        return self._listens
+        return self._listens and not self.died
 
     @property
     def leads(self):

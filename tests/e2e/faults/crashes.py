@@ -24,7 +24,7 @@ class Crashes:
 
         def up():
             syncing = self._agents.full_syncs > self._full_syncs
-            return syncing and all(bot.listens for bot in self._bots)
+            return syncing and all(bot.serves for bot in self._bots)
 
         await until(lambda: up() or any(bot.died for bot in self._bots), 2 * PATIENCE)
 

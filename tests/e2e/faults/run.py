@@ -113,7 +113,7 @@ class Run:
         fixture, interval = self._fixture, max(1, self.options.questions // MEMORY_SAMPLES)
         self._steps_begun += 1
         self.begun += questions
-        if self.begun % interval < questions and not self.judge.failures():
+        if self.begun % interval < questions and all(bot.serves for bot in fixture.bots):
             self.memory.append((self.begun, max(bot.resident_megabytes() for bot in fixture.bots)))
         for _ in range(self._kills_after[self._steps_begun]):
             await fixture.crashes.kill()

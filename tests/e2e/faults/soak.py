@@ -19,7 +19,7 @@ def main():
     given = _parse_arguments()
     parts = [_options(given, number, seed) for number, seed in enumerate(given.seeds)]
     began = time.monotonic()
-    with ProcessPoolExecutor(given.at_once or len(parts), max_tasks_per_child=1) as pool:
+    with ProcessPoolExecutor(given.at_once, max_tasks_per_child=1) as pool:
         passed = list(pool.map(_run_part, parts, [given.postgres] * len(parts)))
     print(
         f"{'PASSED' if all(passed) else 'FAILED'}: {sum(passed)} of {len(parts)} parts of "
@@ -35,7 +35,7 @@ def _parse_arguments():
     add = parser.add_argument
     add("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5], help="a part each; default: 1-5")
     add("--questions", type=question_count, default=MAX_QUESTIONS, help="in a part; default: 20000")
-    add("--at-once", type=_positive, help="how many parts run at a time; default: all")
+    add("--at-once", type=_positive, help="parts at a time; default: one for each core")
     add("--in-flight", type=_positive, default=56, help="tasks and asks in a part; default: 56")
     add("--mode", choices=("polling", "webhooks"), help="default: each in turn, polling first")
     add("--postgres", action="store_true", help="two replicas on a Postgres that is restarted")
