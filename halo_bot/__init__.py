@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from halo_bot.client.session import AsyncSession, Session
     from halo_bot.core.errors import HaloError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Approval",
     "AsyncSession",
