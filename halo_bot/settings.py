@@ -83,6 +83,7 @@ def load_settings(environment: Mapping[str, str], env_file: Path | None = None) 
             if (name := spec.url_variable) in values
         },
         networks={
+            **NETWORKS,
             TELEGRAM.network: telegram.spec_for(public),
             SLACK.network: slack.spec_for(values),
         },
