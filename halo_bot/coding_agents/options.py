@@ -78,7 +78,7 @@ def build_parser() -> "argparse.ArgumentParser":
         "--to",
         metavar="NAME",
         action="append",
-        help="To whom; by default me, or a bound key's.",
+        help="Who is asked. By default, me or the key's approvers.",
     )
     add("--quorum", metavar="N", type=_count, help="How many must approve.")
     add("--room", metavar="NAME", type=_room, help="Post approvals in this room too.")
@@ -93,7 +93,7 @@ def build_parser() -> "argparse.ArgumentParser":
         "--notify-after",
         metavar="TIME",
         type=partial(_seconds, "--notify-after"),
-        help="Tell only of turns this long; 1m by default. Implies --notify.",
+        help="Report only turns this long; 1m by default. Implies --notify.",
     )
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--install", action="store_true", help="Add it to the agent's settings.")

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 Text = Annotated[str, Argument(metavar="TEXT", help="What to show. - reads stdin.")]
 To = Annotated[
-    list[str] | None, Option(metavar="NAME", help="To whom; by default me, or a bound key's.")
+    list[str] | None,
+    Option(metavar="NAME", help="Who gets it. By default, me or the key's approvers."),
 ]
 Room = Annotated[str | None, Option(metavar="NAME", help="Post an approval in this room too.")]
 
@@ -51,7 +52,9 @@ def ask(
         list[str] | None, Option(metavar="LABEL", help="Makes it a form; give 2 to 5.")
     ] = None,
     multi: Annotated[bool, Option("--multi", help="Several options may be picked.")] = False,
-    timeout: Annotated[str | None, Option(metavar="30m", help="By default there is none.")] = None,
+    timeout: Annotated[
+        str | None, Option(metavar="30m", help="How long to wait. By default there is no limit.")
+    ] = None,
     to: To = None,
     quorum: Quorum = None,
     requested_by: Annotated[
@@ -150,7 +153,7 @@ def ask(
 
 @cli.command()
 def notify(context: typer.Context, text: Text, to: To = None, env_file: EnvFile = None) -> None:
-    """Send news."""
+    """Send a message that needs no answer."""
     from halo_bot.cli.commands.ask import notify
 
     notify(text, to, env_file or context.obj)
@@ -193,7 +196,7 @@ def acp(
     notify_after: Annotated[
         str | None,
         Option(
-            metavar="TIME", help="Tell only of turns this long; 1m by default. Implies --notify."
+            metavar="TIME", help="Report only turns this long; 1m by default. Implies --notify."
         ),
     ] = None,
     env_file: EnvFile = None,
@@ -226,7 +229,7 @@ class _PassThrough(TyperCommand):
 
 @cli.command(cls=_PassThrough)
 def hook(context: typer.Context) -> None:
-    """Hooks for coding agents."""
+    """Run, install or remove a coding agent's hook."""
     from halo_bot.coding_agents.main import main
 
     main(context.meta["arguments"], context.obj)

@@ -11,7 +11,7 @@ from halo_bot import __version__
 from halo_bot.cli.arguments.options import EnvFile, JsonFlag, one_of, with_app
 
 cli = typer.Typer()
-Person = Annotated[str, Option(metavar="NAME", help="Whose it is.")]
+Person = Annotated[str, Option(metavar="NAME", help="The person whom it is for.")]
 
 
 @cli.command()
@@ -34,7 +34,9 @@ def setup(
 
 @cli.command()
 def demo(
-    auto: Annotated[bool, Option("--auto", help="Tap by itself, and print a transcript.")] = False,
+    auto: Annotated[
+        bool, Option("--auto", help="Press the buttons automatically, and print a transcript.")
+    ] = False,
 ) -> None:
     """Try the real bot on local fake services, with no account."""
     from halo_bot.cli.commands.demo import demo
@@ -70,7 +72,7 @@ def connections(
         Option(metavar="questions|milestones", help="Milestones adds runs' notices and summaries."),
     ] = None,
     disconnect: Annotated[
-        bool, Option("--disconnect", help="Forget the chat, and with the last the saved token.")
+        bool, Option("--disconnect", help="Forget the chat, and the token if no chat is left.")
     ] = False,
     person: Person = "me",
     as_json: JsonFlag = False,
@@ -103,9 +105,9 @@ def serve(
     context: typer.Context,
     host: Annotated[str, Option(metavar="H", help="Where to listen.")] = "127.0.0.1",
     port: Annotated[
-        int | None, Option(metavar="N", min=0, max=65535, help="$PORT, or else 8765.")
+        int | None, Option(metavar="N", min=0, max=65535, help="By default, $PORT or else 8765.")
     ] = None,
-    no_http: Annotated[bool, Option("--no-http", help="Listen nowhere.")] = False,
+    no_http: Annotated[bool, Option("--no-http", help="Serve no HTTP.")] = False,
     env_file: EnvFile = None,
 ) -> None:
     """Run the bot."""
@@ -120,7 +122,7 @@ def serve(
 def doctor(
     context: typer.Context,
     person: Annotated[
-        str | None, Option(metavar="NAME", help="Check and message only theirs.")
+        str | None, Option(metavar="NAME", help="Check only this person's connections.")
     ] = None,
     env_file: EnvFile = None,
 ) -> None:
@@ -133,7 +135,7 @@ def doctor(
 @cli.command()
 def status(
     context: typer.Context,
-    person: Annotated[str | None, Option(metavar="NAME", help="Only theirs.")] = None,
+    person: Annotated[str | None, Option(metavar="NAME", help="Only this person's.")] = None,
     as_json: JsonFlag = False,
     env_file: EnvFile = None,
 ) -> None:

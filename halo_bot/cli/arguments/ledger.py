@@ -15,7 +15,7 @@ trace = group("The ledger: who approved what, and what agents did with it.")
 Agent = Annotated[str | None, Argument(help="A key's name, or lagrange:NAME. By default, all.")]
 Session = Annotated[str | None, Option(metavar="LABEL", help="Only this session.")]
 Since = Annotated[str | None, Option(metavar="TIME", help="A date or time in UTC, or an age: 2h.")]
-Until = Annotated[str | None, Option(metavar="TIME", help="Likewise. A date counts to its end.")]
+Until = Annotated[str | None, Option(metavar="TIME", help="As --since. A date counts in full.")]
 
 
 def _end_quietly_with_the_reader() -> None:
@@ -59,7 +59,7 @@ def report(
         str | None, Option("--state", metavar="STATE", help="Only approved, rejected, waiting…")
     ] = None,
     limit: Annotated[
-        int | None, Option(metavar="N", min=1, help="List only each part's latest.")
+        int | None, Option(metavar="N", min=1, help="Keep only the latest N entries of each list.")
     ] = None,
     typed: Annotated[
         str, Option("--format", metavar="text|markdown|json|html|csv", help="How to write it.")
@@ -108,10 +108,10 @@ def changes(
 def verify(
     context: typer.Context,
     kept: Annotated[
-        str | None, Argument(metavar="[HASH]", help="One that this printed before.")
+        str | None, Argument(metavar="[HASH]", help="A hash that this command printed earlier.")
     ] = None,
     checkpoint: Annotated[
-        Path | None, Option(metavar="FILE", help="One that `trace checkpoint` printed before.")
+        Path | None, Option(metavar="FILE", help="A saved output of `trace checkpoint`.")
     ] = None,
     jwks: Annotated[
         Path | None, Option(metavar="FILE", help="The checkpoint's key. By default, the bot's.")

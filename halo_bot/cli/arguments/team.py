@@ -13,7 +13,7 @@ keys = group("Agents' keys.")
 
 Remind = Annotated[str | None, Option(metavar="15m|off", help="One reminder, after this long.")]
 Backup = Annotated[str | None, Option(metavar="NAME|off", help="Who may answer for them.")]
-After = Annotated[str | None, Option(metavar="30m", help="When the backup is asked; 30m at first.")]
+After = Annotated[str | None, Option(metavar="30m", help="When to ask the backup; 30m by default.")]
 SlackUser = Annotated[str | None, Option(metavar="U…", help="Invite this Slack member.")]
 AwayUntil = Annotated[
     str | None,
@@ -111,7 +111,7 @@ def create_key(
     context: typer.Context,
     name: str,
     allow_rules: Annotated[
-        bool, Option("--allow-rules", help="Its sessions' rules may approve.")
+        bool, Option("--allow-rules", help="Let it set rules that approve its own asks.")
     ] = False,
     to: Annotated[
         list[str] | None, Option(metavar="NAME", help="Bind it to these approvers.")
@@ -158,7 +158,7 @@ def rotate_key(
     context: typer.Context,
     name: str,
     grace: Annotated[
-        str | None, Option(metavar="1h", help="Keep the old secret this long, not ending it now.")
+        str | None, Option(metavar="1h", help="Let the old secret work for this long.")
     ] = None,
     env_file: EnvFile = None,
 ) -> None:
