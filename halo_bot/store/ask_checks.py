@@ -54,3 +54,10 @@ def check_again(tx: Tx, person: Person) -> None:
         questions.c.origin == INBOX, questions.c.closed_at.is_(None), is_asked.exists()
     )
     tx.sql.execute(update(asks).where(asks.c.question_id.in_(theirs)).values(check_at=AT_ONCE))
+
+
+def restart_future_leases(tx: Tx) -> None:
+    """Restarts the leases that were timed by a clock which has since been set back."""
+    ahead = (asks.c.read_at > tx.now) | (asks.c.check_at > tx.now + asks.c.lease)
+    leased = asks.c.check_at.is_not(None), asks.c.lease.is_not(None)
+    tx.sql.execute(update(asks).where(*leased, ahead).values(read_at=tx.now, check_at=AT_ONCE))

@@ -46,7 +46,7 @@ async def enforce_deadlines(context: WorkerContext) -> NoReturn:
             wake.set()
 
     seen = 0
-    await database.run(_expire_those_from_the_future)
+    await database.run(_handle_times_in_the_future)
     with database.signals.subscribe(on_signal):
         while True:
             wake.clear()
@@ -67,10 +67,14 @@ async def enforce_deadlines(context: WorkerContext) -> NoReturn:
             late = await clock.sleep(min(max(0.0, next_due - clock.now()), MAX_SLEEP), wake)
 
 
-def _expire_those_from_the_future(tx: Tx) -> None:
-    """Expires the asks whose age is unknown, since the clock was set back while no bot ran."""
+def _handle_times_in_the_future(tx: Tx) -> None:
+    """Expires the asks whose age is unknown, since the clock was set back while no bot ran.
+
+    Those with only a lease start it afresh.
+    """
     for question_id in asks.read_after(tx, tx.now + MAX_SKEW):
         close_question(tx, questions.get(tx, question_id), _CLOCK_SET_BACK)
+    ask_checks.restart_future_leases(tx)
 
 
 def run_due(tx: Tx, up_since: float) -> tuple[float, int]:

@@ -3,8 +3,15 @@
 import asyncio
 import time
 
+import pytest
+
+from halo_bot.app import open_app
+from halo_bot.core.health import DEADLINES
+from halo_bot.inbox import asks as inbox_asks
 from halo_bot.runtime.clock import Clock
-from tests.support.inbox import end_of, post
+from halo_bot.settings import load_settings
+from halo_bot.store import keys
+from tests.support.inbox import BOTH_DATABASES, end_of, post
 
 
 async def test_a_sleep_says_how_late_it_woke():
@@ -60,3 +67,26 @@ async def test_an_ask_expires_if_the_clock_was_set_back_while_the_bot_was_down(s
     served.clock.set_back(3600)
     await served.start()
     await served.closed(card, "The clock was set back")
+
+
+@BOTH_DATABASES
+@pytest.mark.parametrize("read_again", [True, False])
+async def test_a_lease_ends_if_the_clock_was_set_back_while_the_bot_was_down(
+    served, http, read_again
+):
+    ask = await post(http, text="Deploy?", lease=30)
+    card = await served.card("Deploy?")
+    await served.delivered()
+    await served.run_timers()
+    await served.stop()
+    served.clock.set_back(3600)
+    if read_again:  # through another replica, before any process leads
+        async with open_app(load_settings(served.environment), clock=served.clock) as other:
+            await other.database.run(
+                lambda tx: inbox_asks.read(tx, keys.named(tx, "ci"), ask["id"])
+            )
+    await served.start()
+    await served.healthy(DEADLINES)
+    await served.reply("help")
+    served.clock.jump(31)
+    await served.closed(card, "no longer waiting")
