@@ -17,6 +17,8 @@ REQUEST_ERRORS = (aiohttp.ClientError, TimeoutError, RouteError)
 NOT_SENT_ERRORS = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, RouteError)
 # In seconds: for one of a host's addresses, and for all, with the name's lookup and any proxy.
 ADDRESS_TIMEOUT, CONNECT_TIMEOUT = 5.0, 10.0
+# For this many seconds, an idle connection is used again.
+KEEP_ALIVE = 15.0
 _DEFAULT_TIMEOUT = aiohttp.ClientTimeout(30, sock_connect=ADDRESS_TIMEOUT)
 # A gateway's cookie or security policy can be longer than aiohttp's default of 8 kB.
 _MAX_HEADER_SIZE = 100_000
@@ -63,9 +65,12 @@ class RoutingSession:
     # If this were ever true, the SDK would open a session of its own, which follows no route.
     closed = False
 
-    def __init__(self, options: HttpOptions, fallbacks: Sequence[str] = ()) -> None:
+    def __init__(
+        self, options: HttpOptions, fallbacks: Sequence[str] = (), keep_alive: float = KEEP_ALIVE
+    ) -> None:
         self._options = options
         self._fallbacks = fallbacks
+        self._keep_alive = keep_alive
         self._routes: dict[tuple[str, str], Route] = {}  # by scheme and host
         self._sessions: dict[Route, aiohttp.ClientSession] = {}
 
@@ -105,7 +110,7 @@ class RoutingSession:
             self._routes[origin] = route
         route = self._routes[origin]
         if route not in self._sessions:
-            self._sessions[route] = _open_session(route)
+            self._sessions[route] = _open_session(route, self._keep_alive)
         try:
             yield self._sessions[route]
         except aiohttp.ClientHttpProxyError as error:
@@ -125,15 +130,15 @@ def _check_host(host: str) -> None:
         raise RouteError(f"{host} is not a valid host name.") from None
 
 
-def _open_session(route: Route) -> aiohttp.ClientSession:
+def _open_session(route: Route, keep_alive: float) -> aiohttp.ClientSession:
     proxy, proxy_url = route.proxy, None
     connector: aiohttp.TCPConnector
     if proxy and proxy.scheme == "socks5":
         from halo_bot.socks_connector import SocksConnector
 
-        connector = SocksConnector(proxy, route.tls)
+        connector = SocksConnector(proxy, route.tls, keep_alive)
     else:
-        connector = aiohttp.TCPConnector(ssl=route.tls, limit=0)
+        connector = aiohttp.TCPConnector(ssl=route.tls, limit=0, keepalive_timeout=keep_alive)
         proxy_url = URL(proxy.url) if proxy else None
         if proxy_url and proxy and proxy.login:
             proxy_url = proxy_url.with_user(proxy.login[0]).with_password(proxy.login[1])

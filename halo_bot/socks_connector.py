@@ -11,10 +11,17 @@ from halo_bot.core.proxies import Proxy
 
 
 class SocksConnector(ProxyConnector):
-    def __init__(self, proxy: Proxy, tls: SSLContext) -> None:
+    def __init__(self, proxy: Proxy, tls: SSLContext, keep_alive: float) -> None:
         user, password = proxy.login or (None, None)
         super().__init__(
-            proxy.host, proxy.port, username=user, password=password, rdns=True, ssl=tls, limit=0
+            proxy.host,
+            proxy.port,
+            username=user,
+            password=password,
+            rdns=True,
+            ssl=tls,
+            limit=0,
+            keepalive_timeout=keep_alive,
         )
 
     async def connect(self, req: aiohttp.ClientRequest, *args: Any, **kwargs: Any) -> Connection:

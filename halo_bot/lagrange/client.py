@@ -30,6 +30,9 @@ M = TypeVar("M", bound=Model)
 _EVENT_STREAM = "text/event-stream"
 _GET_TIMEOUTS = timeouts(read=20)
 _POST_TIMEOUTS = timeouts(read=20, write=20)
+# Many servers and proxies close a connection after 5 idle seconds. An answer that was posted on one
+# just then would be in doubt, so a connection is given up sooner.
+KEEP_ALIVE = 4.0
 # The stream has a keepalive every 20 s, so this much silence means that it is dead or buffered.
 STREAM_READ_TIMEOUT = 50.0
 SILENT_STREAM = (
@@ -58,7 +61,7 @@ class Client:
     def __init__(self, login: Login) -> None:
         self._login = login
         self._headers = {"Authorization": f"Bearer {login.key}"}
-        self._session = RoutingSession(process_options())
+        self._session = RoutingSession(process_options(), keep_alive=KEEP_ALIVE)
 
     async def get(self, path: str, model: type[M], **params: str | int) -> M:
         return self.parse(path, await self.get_content(path, **params), model)

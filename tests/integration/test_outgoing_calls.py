@@ -3,6 +3,7 @@
 import asyncio
 import re
 import socket
+import time
 from contextlib import aclosing, asynccontextmanager
 
 import pytest
@@ -84,6 +85,15 @@ async def test_a_post_that_arrived_is_never_repeated(service, reply):
         assert not await is_safe_to_repeat(post)
     assert len(heads) == 2
     assert b"cookie" not in heads[1].lower()
+
+
+async def test_an_answer_is_not_posted_on_a_connection_that_the_server_may_be_closing(monkeypatch):
+    async with server(ACCEPTED, b"") as (url, heads), lagrange(url) as post:
+        await post()
+        five_seconds_later = time.monotonic() + 5
+        monkeypatch.setattr("aiohttp.connector.monotonic", lambda: five_seconds_later)
+        await post()
+    assert len(heads) == 2
 
 
 @BOTH_SERVICES
