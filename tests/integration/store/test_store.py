@@ -1,10 +1,11 @@
 import asyncio
+import socket
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import inspect, text
+from sqlalchemy import inspect, select, text
 
 from halo_bot.app import open_app
 from halo_bot.core import lifecycle
@@ -143,3 +144,31 @@ async def test_a_write_wakes_another_process(database, opened):
         await asyncio.wait_for(rung.wait(), 10)
     watching.cancel()
     assert await database.run(questions.live, "origin", "task")
+
+
+@pytest.mark.parametrize("database_kind", ["postgres"])
+async def test_a_connection_that_breaks_between_statements_leaves_nothing(database):
+    def add_and_break(tx):
+        question = add(tx)
+        with socket.socket(fileno=socket.dup(tx.sql.connection.fileno())) as connection:
+            connection.shutdown(socket.SHUT_RDWR)
+        questions.get(tx, question.id)
+
+    with pytest.raises(DatabaseError) as raised:
+        await database.run(add_and_break)
+    assert raised.value.transient
+    assert await database.run(questions.live, "origin", "task") is None
+
+
+async def test_a_streamed_read_and_a_new_table_stay_inside_their_transaction(database):
+    def write_and_fail(tx):
+        add(tx)
+        with tx.sql.execute(select(tables.events), execution_options={"yield_per": 1}) as rows:
+            assert len(rows.all()) == 1
+        tx.sql.execute(text("CREATE TABLE halo_new (id INTEGER)"))
+        raise HaloError("Stop.")
+
+    with pytest.raises(HaloError, match="Stop"):
+        await database.run(write_and_fail)
+    assert await database.run(questions.live, "origin", "task") is None
+    assert not await database.run(lambda tx: inspect(tx.sql).has_table("halo_new"))
