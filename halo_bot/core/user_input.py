@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 from halo_bot.core.errors import HaloError
 
+SCHEMES = ("http", "https")
 QUOTES = "\"'`“”‘’<>"
 
 
@@ -38,7 +39,8 @@ def base_url(typed: str, name: str) -> str:
         if "://" not in text:
             text = f"{'http' if is_loopback(f'//{text}') else 'https'}://{text}"
         url = urlsplit(text)
-        usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
+        # A mistyped scheme, as in https:/example.com, would pass for the host.
+        usable = url.scheme in SCHEMES and url.hostname not in (None, *SCHEMES) and url.port != 0
     except ValueError:
         usable = False
     if not usable or "@" in url.netloc or not text.isprintable() or " " in text:
