@@ -1,6 +1,8 @@
 """Parses Telegram's updates into presses, commands and the events of groups."""
 
+import logging
 import re
+from dataclasses import dataclass
 
 from telegram import (
     Bot,
@@ -39,6 +41,7 @@ from halo_bot.core.ids import Account, Address, MessageRef
 from halo_bot.core.json_types import Json
 from halo_bot.core.text import safe_line
 
+log = logging.getLogger(__name__)
 UPDATE_TYPES = (Update.MESSAGE, Update.CALLBACK_QUERY, Update.MY_CHAT_MEMBER)
 _COMMAND = re.compile(r"\s*/(?P<name>\w+)(?:@(?P<bot>\w+))?(?:\s+(?P<argument>.*))?", re.DOTALL)
 _GROUPS = (Chat.GROUP, Chat.SUPERGROUP)
@@ -52,8 +55,28 @@ def address(bot_id: int | str, chat_id: int) -> Address:
     return Address(f"{bot_id}/{chat_id}")
 
 
-def to_update(data: Json, bot: Bot) -> Update:
-    """Builds an update from its JSON. A press gets only the fields that `parse` reads.
+@dataclass(frozen=True)
+class ParsedUpdate:
+    event: Incoming | None
+    unique_id: str
+    sent_at: float | None  # by Telegram's clock; a press does not say
+
+
+def parse_update(data: Json, bot: Bot, me: User) -> ParsedUpdate | None:
+    """Returns what an update means to the bot `me`, or logs that it cannot be read.
+
+    Confirm it either way. Otherwise it comes back for a day, ahead of the later updates.
+    """
+    try:
+        update = _to_update(data, bot)
+        return ParsedUpdate(_event(update, me), _unique_id(update, me), _sent_at(update))
+    except Exception as error:
+        log.warning("An update from Telegram could not be read: %s", type(error).__name__)
+        return None
+
+
+def _to_update(data: Json, bot: Bot) -> Update:
+    """Builds an update from its JSON. A press gets only the fields that `_press` reads.
 
     The rest, above all the card that was pressed, takes several times as long to build.
     """
@@ -78,8 +101,7 @@ def to_update(data: Json, bot: Bot) -> Update:
     return Update(data["update_id"], callback_query=press)
 
 
-def parse(update: Update, bot: User) -> Incoming | None:
-    """Returns what the update means to `bot`, which is as `getMe` describes it."""
+def _event(update: Update, bot: User) -> Incoming | None:
     if update.callback_query:
         return _press(update.callback_query, bot)
     if (change := update.my_chat_member) and change.chat.type in _GROUPS:
@@ -90,13 +112,12 @@ def parse(update: Update, bot: User) -> Incoming | None:
     return None
 
 
-def sent_at(update: Update) -> float | None:
-    """Returns when it happened, by Telegram's clock. A press does not say."""
+def _sent_at(update: Update) -> float | None:
     event = update.message or update.my_chat_member
     return event.date.timestamp() if event else None
 
 
-def unique_id(update: Update, bot: User) -> str:
+def _unique_id(update: Update, bot: User) -> str:
     """Returns what tells this update from every other, and is the same when it comes again.
 
     `update_id` alone does not: each bot counts its own, and from a random one after a quiet week.
@@ -104,8 +125,8 @@ def unique_id(update: Update, bot: User) -> str:
     if update.callback_query:
         return f"{bot.id}/press/{update.callback_query.id}"
     if message := update.message:
-        return f"{bot.id}/message/{message.chat.id}/{message.message_id}/{sent_at(update)}"
-    return f"{bot.id}/update/{update.update_id}/{sent_at(update)}"
+        return f"{bot.id}/message/{message.chat.id}/{message.message_id}/{_sent_at(update)}"
+    return f"{bot.id}/update/{update.update_id}/{_sent_at(update)}"
 
 
 def _press(query: CallbackQuery, bot: User) -> Press | RoomPress | None:

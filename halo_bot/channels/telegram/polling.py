@@ -7,13 +7,14 @@ This loop confirms an update only after the receiver has stored it.
 import time
 from typing import NoReturn
 
-from telegram import Bot, Update, User
+from telegram import Bot, User
 from telegram.error import Conflict
 
 from halo_bot.channels.telegram import incoming
 from halo_bot.channels.telegram.errors import as_channel_errors
 from halo_bot.channels.telegram.request import call
-from halo_bot.core.channel import Receiver, pass_on
+from halo_bot.core.channel import Press, Receiver, RoomPress, pass_on
+from halo_bot.core.json_types import Json
 
 # All three are in seconds.
 LONG_POLL_TIMEOUT = 25
@@ -40,17 +41,18 @@ class Poller:
             # that the other has stopped.
             if time.time() - self._conflict_at > CONFLICT_COOLDOWN:
                 receiver.listening()
-            for update in sorted(updates, key=lambda update: update.update_id):
-                # A card remembers its latest presses, which is enough where nobody can replay one.
-                update_id = "" if update.callback_query else incoming.unique_id(update, me)
-                await pass_on(incoming.parse(update, me), receiver, update_id)
-            self._offset = max((update.update_id + 1 for update in updates), default=None)
+            for data in sorted(updates, key=lambda data: data["update_id"]):
+                if update := incoming.parse_update(data, self._bot, me):
+                    # A card remembers its latest presses, which is enough where none is replayed.
+                    is_press = isinstance(update.event, Press | RoomPress)
+                    await pass_on(update.event, receiver, "" if is_press else update.unique_id)
+            self._offset = max((data["update_id"] + 1 for data in updates), default=None)
             self._offset_at, timeout = time.time(), LONG_POLL_TIMEOUT
 
-    async def _poll(self, offset: int | None, seconds: int) -> list[Update]:
+    async def _poll(self, offset: int | None, seconds: int) -> list[Json]:
         with as_channel_errors():
             try:
-                updates = await call(
+                updates: list[Json] = await call(
                     self._bot,
                     "getUpdates",
                     held_for=seconds,
@@ -61,4 +63,4 @@ class Poller:
             except Conflict:
                 self._conflict_at = time.time()
                 raise
-        return [incoming.to_update(update, self._bot) for update in updates]
+        return updates

@@ -2,7 +2,6 @@
 
 import hmac
 import json
-import logging
 import time
 from collections.abc import Awaitable, Callable
 
@@ -12,7 +11,6 @@ from halo_bot.channels.telegram import incoming
 from halo_bot.core.channel import Receiver, WebhookReply, WebhookRequest, pass_on
 from halo_bot.core.durations import DAY
 
-log = logging.getLogger(__name__)
 SECRET_HEADER = "x-telegram-bot-api-secret-token"
 # Telegram gives an update up after one day, so an older one is a replay.
 MAX_AGE = 2 * DAY
@@ -42,16 +40,14 @@ class WebhookHandler:
         if not hmac.compare_digest(request.headers.get(SECRET_HEADER, "").encode(), self._secret):
             return WebhookReply(401, "The secret token is missing or wrong.")
 
-        me = await self._identity()
         try:
-            update = incoming.to_update(json.loads(request.body), self._bot)
-            event, update_id = incoming.parse(update, me), incoming.unique_id(update, me)
-            sent_at = incoming.sent_at(update)
-        except Exception as error:
-            # Any other status would bring it back for a day, ahead of the chat's later updates.
-            log.warning("An update from Telegram could not be read: %s", type(error).__name__)
+            data = json.loads(request.body)
+        except (ValueError, RecursionError):
+            data = None
+        update = incoming.parse_update(data, self._bot, await self._identity())
+        if update is None:
             return WebhookReply(200, "Skipped, since it is not an update.")
-        if sent_at is not None and time.time() - sent_at > MAX_AGE:
+        if update.sent_at is not None and time.time() - update.sent_at > MAX_AGE:
             return WebhookReply(200, "Skipped, since it is too old.")
-        await pass_on(event, receiver, update_id)
+        await pass_on(update.event, receiver, update.unique_id)
         return WebhookReply()

@@ -42,6 +42,13 @@ async def test_a_press_that_is_too_old_to_acknowledge_still_counts(world):
     await world.closed(card, "Rejected")
 
 
+async def test_an_update_that_cannot_be_read_holds_up_no_press(world):
+    _, card = await world.ask()
+    world.network.service.receive("message", {"chat": {"id": world.phone.chat_id}, "date": "never"})
+    world.phone.tap(card, "Reject")
+    await world.closed(card, "Rejected")
+
+
 async def test_update_ids_may_start_again_lower(world):
     _, card = await world.ask()
     telegram = world.network.service
