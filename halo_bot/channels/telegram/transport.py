@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from telegram import Bot, User
+from telegram.error import BadRequest
 
 from halo_bot.channels.telegram.errors import as_channel_errors
 from halo_bot.channels.telegram.incoming import UPDATE_TYPES
@@ -56,7 +57,7 @@ class Transport:
     async def status(self) -> WebhookStatus:
         with as_channel_errors():
             info = await self._bot.get_webhook_info()
-        error = safe_line(mask(info.last_error_message or ""), 100).rstrip(". ")
+        error = _safe_error(info.last_error_message or "")
         failed_at = info.last_error_date.timestamp() if info.last_error_date else None
         return WebhookStatus(info.url, info.pending_update_count, error, failed_at)
 
@@ -74,6 +75,8 @@ class Transport:
             if (await self._ensure_webhook(receiver)).is_failing(time.time()):
                 await asyncio.sleep(RECHECK_AFTER)  # the update may only have been on its way
                 if (status := await self.status()).is_failing(time.time()):
+                    if "401" in status.error:  # someone may have set it again, without our secret
+                        await self._set(self._url, await receiver.claim_webhook(self._url))
                     problem = f"Telegram cannot deliver to {status.url}: {status.error}."
                     raise ChannelError(FailureKind.LATER, f"{problem} Check HALO_PUBLIC_URL.")
             receiver.listening()
@@ -135,14 +138,23 @@ class Transport:
 
     async def _set(self, url: str, salt: str) -> None:
         with as_channel_errors():
-            await self._bot.set_webhook(
-                url,
-                max_connections=MAX_CONNECTIONS,
-                allowed_updates=UPDATE_TYPES,
-                secret_token=secret_token(self._bot.token, salt),
-            )
+            try:
+                await self._bot.set_webhook(
+                    url,
+                    max_connections=MAX_CONNECTIONS,
+                    allowed_updates=UPDATE_TYPES,
+                    secret_token=secret_token(self._bot.token, salt),
+                )
+            except BadRequest as error:
+                problem = f"Telegram will not post to {url}: {_safe_error(error.message)}."
+                fix = "Correct HALO_PUBLIC_URL, or remove it to poll."
+                raise ChannelError(FailureKind.BLOCKED, f"{problem} {fix}") from None
 
     async def _delete(self) -> None:
         with as_channel_errors():
             await self._bot.delete_webhook()
         self._poller = Poller(self._bot)  # an offset from before the webhook could skip updates
+
+
+def _safe_error(message: str) -> str:
+    return safe_line(mask(message), 100).rstrip(". ")

@@ -81,6 +81,21 @@ async def test_a_deleted_webhook_is_set_again(asleep, telegram):
     await telegram.until(lambda: telegram.webhook == url)
 
 
+async def test_a_webhook_that_was_set_again_without_the_secret_is_mended(asleep, telegram):
+    await asleep.start()
+    _, card = await asleep.ask()
+    telegram.poster.secret = ""
+    asleep.phone.tap(card, "Reject")
+    await asleep.closed(card, "Rejected")
+
+
+async def test_an_address_that_telegram_refuses_names_the_setting(asleep):
+    asleep.environment["HALO_PUBLIC_URL"] = "https://halo.invalid:8765"
+    await asleep.start(wait=False)
+    problem = await asleep.problem("Telegram")
+    assert "only on ports 80, 88, 443 or 8443. Correct HALO_PUBLIC_URL" in problem
+
+
 async def test_an_address_that_leads_elsewhere_fails_until_updates_arrive(asleep, telegram):
     await asleep.start()
     telegram.poster.route = lambda _: f"{telegram.url}/elsewhere"
