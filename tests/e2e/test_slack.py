@@ -78,6 +78,19 @@ async def test_a_newcomer_needs_no_app_level_token_in_webhook_mode(stopped, halo
     assert slack.count("apps.connections.open") == 0
 
 
+@pytest.mark.parametrize("webhooks", [True], ids=["webhook"])
+async def test_in_webhook_mode_the_bot_can_start_before_it_has_a_token(stopped, halo):
+    slack, port = stopped.network.service, stopped.url.rpartition(":")[2]
+    bot = await halo.start("serve", terminal=True, PORT=port, **NO_TOKENS)
+    await bot.shows("Pair one: .* connections slack --pair")
+    pairing = await halo.start(*PAIR, terminal=True, **NO_TOKENS)
+    await pairing.shows("Bot token.*hidden")
+    pairing.type(f"{slack.bot_token}\n")
+    stopped.phone.command("pair", await pairing.shows(CODE))
+    await pairing.shows("Paired with Ada.* on Slack")
+    assert await slack.webhooks.verify(slack.webhooks.url)
+
+
 async def test_each_fault_of_the_set_up_gets_a_sentence_that_names_the_fix(stopped, halo):
     slack = stopped.network.service
 

@@ -74,7 +74,7 @@ async def serve(
 
 
 async def _pair_first_chat(app: App) -> None:
-    spec = _first_network(await app.connections())
+    spec = _first_network(app, await app.connections())
     if spec is SLACK and app.settings.networks[SLACK.network].webhook_url:
         return  # Slack posts the code to the webhook, so the bot must be serving by then
     print_stderr("No chat is paired yet, so first pair one.")
@@ -102,7 +102,8 @@ async def _run(app: App, listener: socket.socket | None) -> None:
 async def _check(app: App, connections: Connections, paired: list[Chat]) -> None:
     """Logs what is missing or in conflict at the start."""
     if not paired:
-        log.warning("No chat is paired. Pair one: %s", pair_command(_first_network(connections)))
+        command = pair_command(_first_network(app, connections))
+        log.warning("No chat is paired. Pair one: %s", command)
     for network in {chat.network for chat in paired} - set(connections.credentials):
         log.warning("A %s chat is paired, but has no token here", NETWORKS[network].title)
     if not connections.logins:
@@ -142,5 +143,7 @@ async def _once_the_database_is_up(app: App) -> tuple[Connections, list[Chat]]:
             await asyncio.sleep(backoff(failures, limit=2))
 
 
-def _first_network(connections: Connections) -> NetworkSpec:
-    return NETWORKS[next(iter(connections.credentials), TELEGRAM.network)]
+def _first_network(app: App, connections: Connections) -> NetworkSpec:
+    """Returns the network that has a token, or else the one that the settings point to."""
+    default = SLACK if app.settings.networks[SLACK.network].webhook_url else TELEGRAM
+    return NETWORKS[next(iter(connections.credentials), default.network)]
