@@ -133,9 +133,14 @@ class App:
 
     async def run_webhooks(self) -> None:
         """Keeps channels open for `webhooks`, as the leader or not, until cancelled."""
+
+        async def serve(channels: Sequence[Channel], _: Connections) -> None:
+            specs = self.settings.networks
+            await self.webhooks.serve([c for c in channels if specs[c.network].webhook_url])
+
         while self.settings.public_url:
             try:
-                await self._with_channels(lambda channels, _: self.webhooks.serve(channels))
+                await self._with_channels(serve)
             except DatabaseError:  # `run` reports it
                 await asyncio.sleep(RETRY_INTERVAL)
         await asyncio.Event().wait()

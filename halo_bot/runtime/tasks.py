@@ -24,6 +24,20 @@ async def race(*work: Coroutine[Any, Any, T]) -> T:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
+async def race_beside(work: Coroutine[Any, Any, T], *, helper: Coroutine[Any, Any, T]) -> T:
+    """Like `race`, but cancels `helper` only once `work` has ended, its clean-up included."""
+    helping = asyncio.create_task(helper)
+
+    async def helper_result() -> T:
+        return await asyncio.shield(helping)
+
+    try:
+        return await race(work, helper_result())
+    finally:
+        helping.cancel()
+        await asyncio.gather(helping, return_exceptions=True)
+
+
 async def finish_on_cancel(work: Coroutine[Any, Any, T]) -> T:
     """Awaits `work`, and gives it `STOP_GRACE` seconds more if the caller is cancelled.
 

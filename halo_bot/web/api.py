@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Scope
 from halo_bot import __version__
 from halo_bot.app import App
 from halo_bot.inbox.service import Inbox
-from halo_bot.runtime.tasks import race
+from halo_bot.runtime.tasks import race, race_beside
 from halo_bot.web.auth import KeyAuthenticator, RequireKey
 from halo_bot.web.body_limits import BodyReader
 from halo_bot.web.errors import add_error_handlers
@@ -24,7 +24,9 @@ async def serve_api(app: App, listener: socket.socket) -> None:
     inbox = app.inbox()
     a2a, mcp = LazyApp("halo_bot.web.a2a", inbox), LazyApp("halo_bot.web.mcp", inbox)
     api = build_api(app, inbox, a2a, mcp)
-    await race(serve_http(api, listener), inbox.run(), a2a.run(), mcp.run(), app.run_webhooks())
+    # The webhooks' channels close last, since Slack does not repeat a press that a stop cuts off.
+    serving = race_beside(serve_http(api, listener), helper=app.run_webhooks())
+    await race(serving, inbox.run(), a2a.run(), mcp.run())
 
 
 def build_api(app: App, inbox: Inbox, a2a: ASGIApp, mcp: ASGIApp) -> FastAPI:

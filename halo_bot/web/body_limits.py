@@ -28,12 +28,6 @@ class BodyReader:
 
         Raises `RequestError` as soon as the body breaks a limit, or `content_length` says it will.
         """
-        if (body := await self.read_raw(receive, key_id, content_length)) is None:
-            return {"type": "http.disconnect"}
-        return {"type": "http.request", "body": _checked(body)}
-
-    async def read_raw(self, receive: Receive, key_id: int, content_length: int) -> bytes | None:
-        """Returns a body of any format, within the limits of size and time, or None likewise."""
         body, reserved = bytearray(), 0
         try:
             reserved = self._reserve(key_id, reserved, content_length)
@@ -42,8 +36,8 @@ class BodyReader:
                     body += message.get("body", b"")
                     reserved = self._reserve(key_id, reserved, len(body))
                     if not message.get("more_body"):
-                        return bytes(body)
-            return None
+                        return {"type": "http.request", "body": _checked(bytes(body))}
+            return message
         except TimeoutError:
             problem = f"The body did not arrive within {BODY_TIMEOUT:g} seconds."
             raise RequestError("request_timeout", problem) from None

@@ -96,7 +96,9 @@ class SlackChannel:
         me = await self._workspace.identity(refresh=True)
         if me.scopes is not None and (missing := [s for s in SCOPES if s not in me.scopes]):
             raise missing_scopes(missing)
-        if not self._webhook:
+        if self._webhook:
+            await self._workspace.app_id()  # which each request is compared with
+        else:
             await self._listener.socket_url()
         token_app = re.match(r"xapp-\d+-(A\w+)-", self._app_token)
         if token_app and token_app[1] != await self._workspace.app_id():

@@ -4,12 +4,14 @@ Only members of the workspace are heard. An outsider's press in a channel is pas
 an account that can never be paired, so that they can be told that it did not count.
 """
 
+import asyncio
 import json
 import logging
 import re
 from contextlib import suppress
 from hashlib import sha256
 from html import unescape
+from weakref import WeakValueDictionary
 
 from slack_bolt import BoltResponse
 from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltContext, AsyncBoltRequest
@@ -36,6 +38,20 @@ from halo_bot.core.channel import (
 )
 from halo_bot.core.ids import Account, MessageRef
 from halo_bot.core.json_types import Json
+
+
+class UserLocks:
+    """One lock for each payload type and user.
+
+    A user's presses keep their order, and never wait for another user or for a slow command.
+    """
+
+    def __init__(self) -> None:
+        self._locks = WeakValueDictionary[tuple[str, str], asyncio.Lock]()
+
+    def lock_for(self, request: AsyncBoltRequest) -> asyncio.Lock:
+        key = request.body.get("type", ""), request.context.user_id or ""
+        return self._locks.setdefault(key, asyncio.Lock())
 
 
 def bolt_app(

@@ -10,7 +10,6 @@ import json
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from weakref import WeakValueDictionary
 
 import aiohttp
 from aiohttp import ClientWebSocketResponse as Socket
@@ -47,9 +46,7 @@ class Dispatcher:
 
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()
-        # There is one lock for each payload type and user. A user's presses keep their order, and
-        # never wait for another user or for a slow command.
-        self._locks = WeakValueDictionary[tuple[str, str], asyncio.Lock]()
+        self._locks = incoming.UserLocks()
 
     def submit(self, app: AsyncApp, socket: Socket, frame: Frame) -> None:
         stored = asyncio.create_task(self._dispatch(app, frame))
@@ -59,8 +56,7 @@ class Dispatcher:
 
     async def _dispatch(self, app: AsyncApp, frame: Frame) -> None:
         request = AsyncBoltRequest(mode="socket_mode", body=frame.get("payload", {}))
-        lock_key = frame.get("type", ""), request.context.user_id or ""
-        async with self._locks.setdefault(lock_key, asyncio.Lock()):
+        async with self._locks.lock_for(request):
             await _retry_until_stored(lambda: incoming.dispatch(app, request))
 
     async def aclose(self) -> None:

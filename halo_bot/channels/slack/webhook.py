@@ -15,10 +15,14 @@ from halo_bot.core.errors import HaloError
 
 log = logging.getLogger(__name__)
 TIMESTAMP, SIGNATURE = "x-slack-request-timestamp", "x-slack-signature"
-# Anyone can cause a refusal, so at most one is logged in this many seconds.
+# Anyone can cause a refusal, so each reason is logged at most once in this many seconds.
 WARN_EVERY = 60.0
-UNSIGNED = (
-    "It is not signed with SLACK_SIGNING_SECRET, or its time is over 5 minutes from the bot's."
+MAX_CLOCK_SKEW = 5 * 60  # the SDK's limit
+UNSIGNED = "It is not signed."
+STALE = "Its time is over 5 minutes from the bot's. Check this machine's clock."
+WRONG_SIGNATURE = (
+    "Its signature does not match. Check that SLACK_SIGNING_SECRET is the app's Signing Secret, "
+    "not its Client Secret."
 )
 FOREIGN = "It is from another Slack app or workspace than the bot token."
 
@@ -29,16 +33,26 @@ class WebhookHandler:
         self._workspace = workspace
         self._command = command
         self._app: AsyncApp | None = None
-        self._quiet_until = 0.0
+        self._locks = incoming.UserLocks()
+        self._quiet_until: dict[str, float] = {}
 
     async def handle(self, request: WebhookRequest, receiver: Receiver) -> WebhookReply:
         """Stores the payload, and only then replies with 200. Raises `HaloError` if it cannot."""
         if not self._is_signed(request):
             # Slack checks the certificate of a command's URL with a request that it need not sign.
-            is_ssl_check = re.search(rb"(^|&)ssl_check=1(&|$)", request.body[:200])
-            return WebhookReply() if is_ssl_check else self._refuse(401, UNSIGNED)
+            if re.search(rb"(^|&)ssl_check=1(&|$)", request.body[:200]):
+                return WebhookReply()
+            if SIGNATURE not in request.headers:  # not Slack's, as from `halo doctor` or a scanner
+                return WebhookReply(401, UNSIGNED)
+            return self._refuse(401, STALE if _is_stale(request) else WRONG_SIGNATURE)
         try:
-            return await self._dispatch(request, receiver)
+            # The signature covers no other header, so no other may steer Bolt.
+            signed = AsyncBoltRequest(
+                body=request.body.decode(),
+                headers={name: request.headers[name] for name in (TIMESTAMP, SIGNATURE)},
+            )
+            async with self._locks.lock_for(signed):
+                return await self._dispatch(signed, receiver)
         except HaloError:
             raise
         except Exception as error:
@@ -52,12 +66,7 @@ class WebhookHandler:
         except (ValueError, TypeError, OverflowError):  # from a malformed header or body
             return False
 
-    async def _dispatch(self, request: WebhookRequest, receiver: Receiver) -> WebhookReply:
-        # The signature covers no other header, so no other may steer Bolt.
-        signed = AsyncBoltRequest(
-            body=request.body.decode(),
-            headers={name: request.headers[name] for name in (TIMESTAMP, SIGNATURE)},
-        )
+    async def _dispatch(self, signed: AsyncBoltRequest, receiver: Receiver) -> WebhookReply:
         me = await self._workspace.identity()
         if signed.body.get("type") != "url_verification" and "ssl_check" not in signed.body:
             # An app has one secret for all the workspaces where it is installed.
@@ -73,7 +82,12 @@ class WebhookHandler:
         return WebhookReply(response.status, response.body, response.headers["content-type"][0])
 
     def _refuse(self, status: int, reason: str) -> WebhookReply:
-        if time.monotonic() >= self._quiet_until:
-            self._quiet_until = time.monotonic() + WARN_EVERY
+        if time.monotonic() >= self._quiet_until.get(reason, 0):
+            self._quiet_until[reason] = time.monotonic() + WARN_EVERY
             log.warning("A request to Slack's webhook was refused. %s", reason)
         return WebhookReply(status, reason)
+
+
+def _is_stale(request: WebhookRequest) -> bool:
+    timestamp = request.headers.get(TIMESTAMP, "")
+    return timestamp.isdecimal() and abs(time.time() - float(timestamp)) > MAX_CLOCK_SKEW

@@ -4,10 +4,11 @@ import logging
 from urllib.parse import unquote, urlsplit
 
 from fastapi import APIRouter, Request, Response
+from starlette.requests import ClientDisconnect
 
 from halo_bot.core.channel import NetworkSpec, WebhookRequest, webhook_path
 from halo_bot.core.errors import HaloError, RequestError
-from halo_bot.web.body_limits import BodyReader
+from halo_bot.web.webhook_bodies import WebhookBodyReader
 from halo_bot.workers.incoming.webhooks import WebhookDispatcher
 
 log = logging.getLogger(__name__)
@@ -16,14 +17,14 @@ log = logging.getLogger(__name__)
 def routes(dispatcher: WebhookDispatcher, spec: NetworkSpec) -> APIRouter:
     """Returns the route of a network that is in webhook mode."""
     router = APIRouter(include_in_schema=False)
-    bodies = BodyReader()  # its own, so that strangers cannot use up the agents' share
+    bodies = WebhookBodyReader()
 
     async def receive(request: Request) -> Response:
-        length = int(request.headers.get("content-length", 0))
-        if (body := await bodies.read_raw(request.receive, 0, length)) is None:
-            return Response(status_code=400)
         try:
+            body = await bodies.read(request)
             reply = await dispatcher.handle(spec.network, WebhookRequest(request.headers, body))
+        except ClientDisconnect:
+            return Response(status_code=400)
         except RequestError:
             raise
         except HaloError as error:

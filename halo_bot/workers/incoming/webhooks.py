@@ -29,6 +29,7 @@ class WebhookDispatcher:
             self._routers = {c.network: IncomingRouter(context, c, Role.SERVER) for c in channels}
             self._open.set()
             try:
+                await asyncio.gather(*map(_warm_up, channels))
                 await asyncio.Event().wait()
             finally:
                 self._open.clear()
@@ -43,3 +44,9 @@ class WebhookDispatcher:
         if (router := self._routers.get(network)) is None:
             raise RequestError("not_found", "This network is not connected.")
         return await router.channel.handle_webhook(request, router)
+
+
+async def _warm_up(channel: Channel) -> None:
+    """Has the channel look up who the bot is, so that the first press need not wait for that."""
+    with suppress(Exception):  # a request looks it up again, and the leader reports a failure
+        await channel.check()

@@ -5,6 +5,8 @@ import json
 import time
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -12,7 +14,8 @@ from halo_bot.app import open_app
 from halo_bot.cli.commands.doctor_result import OK, WARN
 from halo_bot.cli.commands.doctor_webhook import check_webhook
 from halo_bot.core.ids import ME
-from halo_bot.demo.fakes.server import Status
+from halo_bot.core.question import MAX_BYTES
+from halo_bot.demo.fakes.server import Gate, Status
 from halo_bot.demo.fakes.slack import Posted
 from halo_bot.demo.fakes.slack.sockets import COMMAND, EVENT, PRESS
 from halo_bot.runtime.tasks import race
@@ -68,6 +71,17 @@ async def status_of(slack, request, url=""):
     return (await slack.webhooks.send(replace(request), url)).status
 
 
+async def begin_post(world, length, body=b"", headers=None):
+    """Sends a request's head and the start of its body, and returns the open connection."""
+    reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(world.url).port)
+    headers = {"Host": "halo", "Content-Length": length, "Expect": "100-continue"} | (headers or {})
+    lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    writer.write(f"POST /webhooks/slack HTTP/1.1\r\n{lines}\r\n".encode())
+    assert b" 100 " in await reader.readuntil(b"\r\n\r\n")  # so the route has begun to read
+    writer.write(body)
+    return reader, writer
+
+
 async def is_muted(world):
     return bool(await world.db(chats.muted_until, ME))
 
@@ -100,12 +114,77 @@ async def test_a_request_that_slack_did_not_just_sign_changes_nothing(world, sla
     assert statuses == [401] * len(requests)
     assert await status_of(slack, Posted(PRESS, b"ssl_check=1&" + body, {})) == 200
     assert await world.states() == ["open"]
-    assert caplog.text.count("webhook was refused") == 1
+    assert caplog.text.count("webhook was refused") == 2
+    assert "not its Client Secret" in caplog.text
+    assert "Check this machine's clock" in caplog.text
 
     # Bolt would skip its listeners for this header, which the signature does not cover.
     good.headers["X-Slack-Bolt-Lazy-Only"] = "1"
     assert await status_of(slack, good) == 200
     assert (await world.answered(task))["decision"] == "reject"
+
+
+async def test_a_request_with_no_signature_blames_no_setting(world, slack, caplog):
+    assert await status_of(slack, Posted(PRESS, b"", {})) == 401  # as `halo doctor` sends
+    assert "refused" not in caplog.text
+
+
+async def test_stalled_requests_shut_out_no_press(world):
+    _, card = await world.ask()
+    stalled = [await begin_post(world, MAX_BYTES) for _ in range(9)]
+    await world.tap(card, "Approve")
+    for _, writer in stalled:
+        writer.write(b" " * (MAX_BYTES - 1))
+    replies = [asyncio.create_task(reader.readline()) for reader, _ in stalled]
+    assert b" 408 " in await next(asyncio.as_completed(replies, timeout=10))
+    await world.tap(card, "Yes, approve")
+    await world.closed(card, "Approved")
+    for _, writer in stalled:
+        writer.close()
+    await asyncio.gather(*replies, return_exceptions=True)
+
+
+async def test_a_press_that_is_arriving_when_the_bot_stops_counts(world, slack):
+    task, card = await world.ask()
+    press = slack.webhooks.signed(PRESS, held_back(slack, lambda: world.phone.tap(card, "Reject")))
+    reader, writer = await begin_post(world, len(press.body), headers=press.headers)
+    idle_reader, idle_writer = await begin_post(world, 1, b" ")
+
+    async def finish_once_it_stops():
+        await idle_reader.read()  # a stop closes the idle connections first
+        writer.write(press.body)
+        return await reader.readline()
+
+    await idle_reader.readline()
+    reply = asyncio.create_task(finish_once_it_stops())
+    await world.stop()
+    assert b" 200 " in await reply
+    writer.close()
+    idle_writer.close()
+    await world.start()
+    assert (await world.answered(task))["decision"] == "reject"
+
+
+async def test_a_yes_does_not_overtake_the_back_before_it(world, slack):
+    _, card = await world.ask()
+    await world.tap(card, "Approve")
+    await world.delivered()
+    back, yes = (
+        slack.webhooks.signed(PRESS, held_back(slack, partial(world.phone.tap, card, label)))
+        for label in ("Back", "Yes, approve")
+    )
+    await world.stop()
+    gate, lookups = Gate(), slack.count("bots.info")
+    slack.fail("bots.info", gate, times=2)
+    await world.start()
+    await slack.until(lambda: slack.count("bots.info") == lookups + 1)  # made before any press
+    first = asyncio.create_task(status_of(slack, back))
+    await slack.until(lambda: slack.count("bots.info") == lookups + 2)
+    second = asyncio.create_task(status_of(slack, yes))
+    await asyncio.wait([second], timeout=0.3)
+    gate.open()
+    assert await asyncio.gather(first, second) == [200, 200]
+    assert await world.states() == ["open"]
 
 
 async def test_a_signed_request_that_makes_no_sense_is_no_server_error(world, slack):
