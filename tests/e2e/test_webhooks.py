@@ -71,6 +71,9 @@ async def test_status_and_doctor_say_how_presses_arrive(world, halo):
     assert f"ok    Telegram webhook: Telegram posts to {url}; 0 waiting there." in shown
     assert f"ok    Telegram webhook: {url} is reached from here" in shown
     assert f"warn  {on_socket}" in shown
+    assert "is ready for presses." in shown
+    await world.stop()
+    assert "is ready for presses, once the bot runs." in (await halo.run("doctor")).out
 
 
 @in_webhook_mode

@@ -235,7 +235,10 @@ class SlackChannel:
                 raise
             return WebhookNote(f"{error} With Socket Mode off, none is needed.", is_warning=True)
         if self._listener.socket_mode:
-            problem = "Socket Mode is on, so Slack still uses the socket. Turn it off in the app."
+            problem = (
+                "Socket Mode is on, so Slack still uses the socket. In the app's manifest, "
+                "set the three request URLs and turn it off, in one save."
+            )
             return WebhookNote(problem, is_warning=True)
         return WebhookNote(f"Socket Mode is off. {unknown}")
 

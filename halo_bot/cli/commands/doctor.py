@@ -109,7 +109,7 @@ async def _check_connections(app: App, person: Person | None) -> list[CheckResul
         )
 
     checks = [_check_lagrange(*theirs) for theirs in connections.logins.items()]
-    checks += [_check_network(app, spec, connections, paired) for spec in specs]
+    checks += [_check_network(app, spec, connections, paired, running) for spec in specs]
 
     async def collect(check: AsyncIterator[CheckResult]) -> list[CheckResult]:
         return [result async for result in check]
@@ -145,7 +145,7 @@ async def _check_lagrange(person: Person, login: Login) -> AsyncIterator[CheckRe
 
 
 async def _check_network(
-    app: App, spec: NetworkSpec, connections: Connections, all_paired: list[Chat]
+    app: App, spec: NetworkSpec, connections: Connections, all_paired: list[Chat], running: bool
 ) -> AsyncIterator[CheckResult]:
     title = spec.title
     paired = [chat for chat in all_paired if chat.network == spec.network]
@@ -167,7 +167,8 @@ async def _check_network(
 
     problem = await poll_until(app, lambda tx: network_problem(tx, title), LISTEN_FOR)
     problem = problem or await app.database.run(receiving_problem, title)
-    yield CheckResult(FAIL if problem else OK, title, problem or f"{name} is ready for presses.")
+    ready = f"{name} is ready for presses{'' if running else ', once the bot runs'}."
+    yield CheckResult(FAIL if problem else OK, title, problem or ready)
     if not paired:
         yield CheckResult(FAIL, title, f"No chat is paired. Pair one: {pair_command(spec)}")
     for chat in paired:

@@ -306,7 +306,9 @@ async def test_the_doctor_says_how_the_switch_stands(both, slack):
             result, _ = await check_webhook(both.app, channel)
         return f"{result.grade} {result.message}"
 
-    assert (await note()).startswith(f"{WARN} Socket Mode is on")
+    on_socket = await note()
+    assert on_socket.startswith(f"{WARN} Socket Mode is on")
+    assert "request URLs" in on_socket  # without which, turning it off would lose every press
     await turn_socket_mode_off(both, slack)
     assert (await note()).startswith(f"{OK} Socket Mode is off")
     slack.revoke_app_token()
