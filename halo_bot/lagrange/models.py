@@ -17,6 +17,7 @@ CANCELED = "TASK_STATE_CANCELED"
 REJECTED = "TASK_STATE_REJECTED"
 WAITING = (INPUT_REQUIRED, AUTH_REQUIRED)
 TERMINAL = (COMPLETED, FAILED, CANCELED, REJECTED)
+SUMMARY_LENGTH = 280
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 Time = Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC))]
@@ -88,6 +89,7 @@ class Entry(Model):
     at: Time = _EPOCH
     kind: str = ""
     state: str = ""
+    summary: str = ""  # a state's message, cut at SUMMARY_LENGTH
     data: Json = Field(default_factory=dict)
 
     @property

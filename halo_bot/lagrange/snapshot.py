@@ -16,6 +16,7 @@ from halo_bot.lagrange.models import (
     COMPLETED,
     FAILED,
     REJECTED,
+    SUMMARY_LENGTH,
     WAITING,
     Entry,
     Message,
@@ -96,11 +97,10 @@ class LagrangeSnapshot:
     def _pending(
         self, current: TaskQuestion, content: Content, template: AnswerTemplate
     ) -> PendingQuestion:
-        logged = [entry for entry in self.activity if entry.is_wait] or self.activity
         detail = Detail(
             to_person=current.to_person,
             fingerprint=fingerprint(current.message),
-            mark=logged[-1].seq if logged else 0,
+            mark=self._mark(),
             messages_before=len(from_sender(self.view)),
             recipe=template,
         )
@@ -120,6 +120,19 @@ class LagrangeSnapshot:
             agent=f"lagrange:{safe_line(current.asker, 80).lower()}",
             session=safe_line(self.view.context_id, 100),
         )
+
+    def _mark(self) -> int:
+        """Returns the `seq` of the entry that logged the question which the task shows.
+
+        That is the last entry of a wait, unless the log is ahead and already has the next question.
+        An earlier entry is taken only if its text matches, since a mark that is too early would
+        make a waiting question look answered.
+        """
+        logged = [entry for entry in self.activity if entry.is_wait] or self.activity
+        if self.lagging and (message := self.view.task.status.message):
+            summary = "\n".join(part.text for part in message.parts if part.text)[:SUMMARY_LENGTH]
+            logged = [entry for entry in logged if summary and entry.summary == summary] or logged
+        return logged[-1].seq if logged else 0
 
     def _latest_message_text(self, current: TaskQuestion) -> str:
         """Returns the sender's latest message, to show below a question that looks answered.

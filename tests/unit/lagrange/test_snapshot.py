@@ -200,6 +200,33 @@ def test_signs_of_a_change(ask, steps, lagging, changing):
     assert (snapshot.lagging, snapshot.is_changing(lagrange.question)) == (lagging, changing)
 
 
+FIRST_SEEN_LATE = {
+    "answered": ([yes, ask_another], BY_BOB),
+    "answered, and so is the next": ([yes, ask_another, answer("reject", "ada")], BY_BOB),
+    "replaced": ([ask_another], AGENT_REPLACED),
+    "replaced, and the next answered": ([ask_another, yes], AGENT_REPLACED),
+}
+
+
+@pytest.mark.parametrize(
+    "message", [DESKS, approval("Order 20 desks?\n" * 40)], ids=["short", "long"]
+)
+@table(("steps", "expected"), FIRST_SEEN_LATE)
+def test_a_question_that_is_first_read_when_the_log_has_the_next_one(message, steps, expected):
+    lagrange = OneTask(ASK_BACK, message)
+    stale = lagrange.after([lag, *steps])
+    question = replace(lagrange.question, detail=stale.wait.detail)
+    assert stale.is_changing(question)
+
+    lagrange._tasks[lagrange.task].stale_reads = 0
+    assert lagrange.snapshot().outcome_of(question) == expected
+
+
+def test_an_earlier_question_with_the_same_text_does_not_make_the_new_one_look_answered():
+    lagrange = OneTask(ASK_BACK)
+    assert lagrange.after([yes, ask_another, yes, ask_the_same]).wait.in_flight is None
+
+
 ADDRESSEES = {
     "sent to me": (SEND, {}, True, "halo-lead"),
     "sent by me to another": (SEND, {"sender": "ada", "to": "bob"}, False, "ada"),
