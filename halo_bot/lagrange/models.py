@@ -89,7 +89,7 @@ class Entry(Model):
     at: Time = _EPOCH
     kind: str = ""
     state: str = ""
-    summary: str = ""  # a state's message, cut at SUMMARY_LENGTH
+    summary: str = ""  # cut at SUMMARY_LENGTH; assumed to be the text of a state's message
     data: Json = Field(default_factory=dict)
 
     @property

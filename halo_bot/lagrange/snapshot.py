@@ -124,15 +124,18 @@ class LagrangeSnapshot:
     def _mark(self) -> int:
         """Returns the `seq` of the entry that logged the question which the task shows.
 
-        That is the last entry of a wait, unless the log is ahead and already has the next question.
-        An earlier entry is taken only if its text matches, since a mark that is too early would
-        make a waiting question look answered.
+        That is the last entry of a wait, unless the log is ahead and may already have the next
+        question. Then it is the entry nearest in time to the task, among those with the question's
+        text if there are any. A mark that is too late hides a change from `is_changing`, and one
+        that is too early makes a waiting question look answered.
         """
-        logged = [entry for entry in self.activity if entry.is_wait] or self.activity
-        if self.lagging and (message := self.view.task.status.message):
-            summary = "\n".join(part.text for part in message.parts if part.text)[:SUMMARY_LENGTH]
-            logged = [entry for entry in logged if summary and entry.summary == summary] or logged
-        return logged[-1].seq if logged else 0
+        waits = [entry for entry in self.activity if entry.is_wait]
+        if not (waits and self.lagging):
+            return (waits or self.activity or [Entry()])[-1].seq
+        message = self.view.task.status.message or Message()
+        summary = "\n".join(part.text for part in message.parts if part.text)[:SUMMARY_LENGTH]
+        alike = [entry for entry in waits if summary and entry.summary == summary] or waits
+        return min(reversed(alike), key=lambda entry: abs(entry.at - self.view.updated_at)).seq
 
     def _latest_message_text(self, current: TaskQuestion) -> str:
         """Returns the sender's latest message, to show below a question that looks answered.

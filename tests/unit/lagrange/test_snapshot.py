@@ -203,13 +203,17 @@ def test_signs_of_a_change(ask, steps, lagging, changing):
 FIRST_SEEN_LATE = {
     "answered": ([yes, ask_another], BY_BOB),
     "answered, and so is the next": ([yes, ask_another, answer("reject", "ada")], BY_BOB),
+    "answered, and asked again in the same words": ([yes, ask_the_same], BY_BOB),
     "replaced": ([ask_another], AGENT_REPLACED),
+    "replaced in the same words": ([ask_the_same], AGENT_REPLACED),
     "replaced, and the next answered": ([ask_another, yes], AGENT_REPLACED),
 }
 
 
 @pytest.mark.parametrize(
-    "message", [DESKS, approval("Order 20 desks?\n" * 40)], ids=["short", "long"]
+    "message",
+    [DESKS, approval("Order 20 desks?\n" * 40), approval("")],
+    ids=["short", "long", "no text"],
 )
 @table(("steps", "expected"), FIRST_SEEN_LATE)
 def test_a_question_that_is_first_read_when_the_log_has_the_next_one(message, steps, expected):
@@ -222,9 +226,17 @@ def test_a_question_that_is_first_read_when_the_log_has_the_next_one(message, st
     assert lagrange.snapshot().outcome_of(question) == expected
 
 
-def test_an_earlier_question_with_the_same_text_does_not_make_the_new_one_look_answered():
-    lagrange = OneTask(ASK_BACK)
-    assert lagrange.after([yes, ask_another, yes, ask_the_same]).wait.in_flight is None
+@pytest.mark.parametrize("replace_by", [replace_it, resend_it])
+def test_a_sent_question_that_is_first_read_when_the_log_has_its_replacement(replace_by):
+    lagrange = OneTask(SEND)
+    stale = lagrange.after([lag, replace_by])
+    assert stale.is_changing(replace(lagrange.question, detail=stale.wait.detail))
+
+
+@pytest.mark.parametrize(("steps", "lagging"), [([], False), ([lag, cancel], True)])
+def test_an_earlier_question_in_the_same_words_does_not_make_this_one_look_answered(steps, lagging):
+    snapshot = OneTask(ASK_BACK).after([yes, ask_another, yes, ask_the_same, *steps])
+    assert (snapshot.lagging, snapshot.wait.in_flight) == (lagging, None)
 
 
 ADDRESSEES = {
