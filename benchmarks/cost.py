@@ -9,7 +9,7 @@ from benchmarks.inbox import BASELINE, BOT, inbox_rig, wait_for_the_end
 from benchmarks.rig import cpu_seconds
 
 # Half of what the same benchmark gave for release 0.1.0.
-REPLY_LIMIT, CPU_LIMIT = 2.0, 4.0
+REPLY_LIMIT, CPU_LIMIT = 1.9, 2.5
 
 
 async def cost_of_ask(world, *taps):
