@@ -59,10 +59,11 @@ class Pacer:
             self._queues.get(rate, {}).pop(chat.id, None)
         return delay
 
-    def pause(self, chat: Chat, call: ChannelCall, until: float) -> None:
+    def pause(self, chat: Chat, call: ChannelCall, now: float, seconds: float) -> None:
         """Pauses this call in this chat after a failure, with the calls that share its limits."""
+        self._paused_until = {key: end for key, end in self._paused_until.items() if end > now}
         for paused in {call}.union(*(rate.calls for rate in self._rates_for(chat, call))):
-            self._paused_until[chat.id, paused] = until
+            self._paused_until[chat.id, paused] = now + seconds
 
     def _rates_for(self, chat: Chat, call: ChannelCall) -> list[RateLimit]:
         rates = self._limiters if chat.is_shared else self._private_rates

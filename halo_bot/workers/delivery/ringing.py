@@ -32,6 +32,10 @@ class Ringer:
         self.last_card_at = now
         self.waiting.add(question.id)
 
+    def has_expired(self, now: float) -> bool:
+        """Returns whether the chat has been quiet for so long that a new `Ringer` would do."""
+        return now - self.last_card_at > MAX_SILENCE
+
     def on_change(self, question: Question) -> None:
         """Forgets an answered card, since its person may have put the phone away."""
         if question.state is not State.OPEN:

@@ -92,8 +92,11 @@ class MessageSender:
         elif isinstance(signal, ChatDue):
             self._worker.wake(signal.chat)
         elif isinstance(signal, QuestionChanged) and signal.to:
-            for ringer in self._ringers.values():
+            now = self._context.clock.monotonic()
+            for chat_id, ringer in list(self._ringers.items()):
                 ringer.on_change(signal.to)
+                if ringer.has_expired(now):
+                    del self._ringers[chat_id]
 
     async def _serve(self, chat_id: ChatId) -> float | None:
         """Takes one turn for the chat, and reports the sender as failing while turns crash."""
@@ -105,6 +108,8 @@ class MessageSender:
             raise HaloError(message) from None  # it has been logged with its traceback
         if self._crashing.pop(chat_id, None):
             self._report_health()
+        if delay is None and not self._retries[chat_id].has_failing_jobs:
+            del self._retries[chat_id]
         return delay
 
     def _report_health(self) -> None:
@@ -173,23 +178,23 @@ class MessageSender:
 
     async def _send(self, channel: Channel, job: DeliveryJob, page: Page) -> MessageRef:
         """Sends a page. Only a card's first page rings, and in a flood only the first card's."""
-        ringer, clock = self._ringers[job.chat.id], self._context.clock
+        clock = self._context.clock
         is_late = job.chat.is_shared and job.question and not job.question.needs_attention
         rings = not (job.row.pages_sent or is_late)
-        if job.question:
-            rings = rings and ringer.should_ring(job.question, clock.monotonic())
+        if rings and job.question:
+            rings = self._ringers[job.chat.id].should_ring(job.question, clock.monotonic())
         message = await channel.send(
             job.chat.address, replace(page, silent=not rings), job.row.token, job.chat.topic
         )
         if job.question and not is_late:
-            ringer.record(job.question, clock.monotonic(), rang=rings)
+            self._ringers[job.chat.id].record(job.question, clock.monotonic(), rang=rings)
         return message
 
     async def _on_failure(self, channel: Channel, job: DeliveryJob, error: ChannelError) -> None:
         chat, now = job.chat, self._context.clock.monotonic()
         plan = self._retries[chat.id].on_failure(job.id, job.call, error, now)
         if plan.pause:
-            self._pacers[chat.network].pause(chat, job.call, now + plan.pause)
+            self._pacers[chat.network].pause(chat, job.call, now, plan.pause)
         await self._context.database.run(retry.record_failure, job, error, give_up=plan.give_up)
         level, fields = logging.WARNING if plan.give_up else logging.DEBUG, _log_fields(job)
         log.log(level, "%s did not take %s: %s", channel.title, job.name, error, extra=fields)

@@ -52,3 +52,11 @@ def test_chats_that_always_have_work_take_turns(chats):
             wakes[chat] += 0.01
     assert all(9 <= served[4:].count(chat) <= 11 for chat in range(chats))
     assert now < 10 * chats + 1
+
+
+def test_a_pause_holds_its_own_chat_until_it_ends_whatever_other_chats_do():
+    pacer = Pacer(())
+    pacer.pause(private(1), ChannelCall.SEND, now=0, seconds=10)
+    pacer.pause(private(2), ChannelCall.SEND, now=0, seconds=1)
+    pacer.pause(private(3), ChannelCall.SEND, now=4, seconds=2)
+    assert [pacer.delay(private(chat), ChannelCall.SEND, now=4) for chat in (1, 2, 3)] == [6, 0, 2]
