@@ -12,6 +12,17 @@ START_UP = 3.0
 COLLECTION_THRESHOLD = 2_000
 TRIM_INTERVAL = 10.0
 _C_LIBRARY = ctypes.CDLL(None) if sys.platform == "linux" else None
+_M_ARENA_MAX = -8  # from glibc's malloc.h
+
+
+def use_one_heap() -> None:
+    """Makes the threads that start from now on share one heap, as `MALLOC_ARENA_MAX=1` does.
+
+    Otherwise glibc gives each thread a heap, whose free end `malloc_trim` cannot release. Every
+    thread of a pool would then come to hold as much as the pool's largest job needs.
+    """
+    if set_option := getattr(_C_LIBRARY, "mallopt", None):
+        set_option(_M_ARENA_MAX, 1)
 
 
 async def keep_memory_flat() -> NoReturn:

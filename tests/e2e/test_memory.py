@@ -1,6 +1,8 @@
 """What keeps a serving bot's memory small and flat. `benchmarks/memory.py` measures it."""
 
 import json
+import platform
+import re
 import sys
 from signal import SIGUSR1
 
@@ -16,10 +18,11 @@ UNUSED = """
 """
 # The `halo` command, which describes itself at a signal.
 PROGRAM = """
-import gc, json, signal, sys
+import ctypes, gc, json, signal, sys
 from halo_bot.cli import main
 
 def describe(*_):
+    getattr(ctypes.CDLL(None), "malloc_stats", list)()  # glibc lists its heaps on stderr
     state = {"modules": list(sys.modules), "frozen": gc.get_freeze_count()}
     print(json.dumps(state | {"threshold": gc.get_threshold()[0]}))
 
@@ -58,5 +61,8 @@ async def test_a_serving_bot_loads_only_what_it_uses_and_collects_garbage_prompt
 
     state = await eventually(lambda: describe(bot), until=lambda state: state["frozen"] > 10_000)
     assert state["threshold"] <= 2_000
+    if platform.libc_ver()[0] == "glibc":
+        await bot.shows(r"Total \(incl\. mmap\)")
+        assert set(re.findall(r"Arena \d+", bot.err)) == {"Arena 0"}
     assert {"telegram", "slack_bolt", "fastapi"} <= set(state["modules"])
     assert set(UNUSED.split()) & set(state["modules"]) == set()

@@ -22,7 +22,7 @@ from halo_bot.core.ids import ME
 from halo_bot.credentials import Connections
 from halo_bot.environment import program
 from halo_bot.runtime.backoff import backoff
-from halo_bot.runtime.memory import keep_memory_flat
+from halo_bot.runtime.memory import keep_memory_flat, use_one_heap
 from halo_bot.runtime.tasks import race
 from halo_bot.settings import NETWORKS, SLACK, TELEGRAM
 from halo_bot.store import chats, people
@@ -40,6 +40,7 @@ STOP_TIMEOUT = 8.0
 async def serve(
     app: App, host: str = "127.0.0.1", port: int | None = None, *, http: bool = True
 ) -> None:
+    use_one_heap()
     _ = app.policy  # a broken file stops the start here, before anything listens or pairs
     with ExitStack() as stack:
         listener = None
