@@ -4,6 +4,8 @@ import asyncio
 import ctypes
 import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 # By this many seconds after the workers start, they have loaded their libraries.
@@ -13,6 +15,8 @@ COLLECTION_THRESHOLD = 2_000
 TRIM_INTERVAL = 10.0
 _C_LIBRARY = ctypes.CDLL(None) if sys.platform == "linux" else None
 _M_ARENA_MAX = -8  # from glibc's malloc.h
+_FULL_COLLECTION_THRESHOLD = gc.get_threshold()[2]
+_NEVER = 2**30
 
 
 def use_one_heap() -> None:
@@ -32,6 +36,23 @@ async def keep_memory_flat() -> NoReturn:
     while True:
         _return_free_pages()
         await asyncio.sleep(TRIM_INTERVAL)
+
+
+@contextmanager
+def postpone_full_collections() -> Iterator[None]:
+    """Holds back full garbage collections, and runs one at the end of the block if one fell due.
+
+    This is for a job that builds very many objects and needs them all until it ends. Each full
+    collection would visit them all in vain, and stop every thread meanwhile. When blocks overlap,
+    the first to end lifts the hold, so that a stream of them cannot pile up garbage.
+    """
+    gc.set_threshold(*gc.get_threshold()[:2], _NEVER)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*gc.get_threshold()[:2], _FULL_COLLECTION_THRESHOLD)
+        if gc.get_count()[2] > _FULL_COLLECTION_THRESHOLD:
+            gc.collect()
 
 
 def _collect_promptly() -> None:

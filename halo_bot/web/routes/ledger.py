@@ -10,6 +10,7 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from halo_bot.core.json_types import Json
 from halo_bot.inbox.service import Inbox
 from halo_bot.ledger.formats import FORMATS, Format
+from halo_bot.runtime.memory import postpone_full_collections
 from halo_bot.schemas.errors import Error
 from halo_bot.schemas.events import EventRequest, EventsRequest, ReportRequest
 from halo_bot.schemas.report import Report
@@ -48,9 +49,10 @@ def routes(inbox: Inbox) -> APIRouter:
     ) -> Response:
         """The report on this key's agent, in the format that `Accept` prefers."""
         chosen = _preferred_format(accept)
-        body = await asyncio.to_thread(
-            chosen.write, await inbox.report(request_key(request.scope), query)
-        )
+        with postpone_full_collections():
+            body = await asyncio.to_thread(
+                chosen.write, await inbox.report(request_key(request.scope), query)
+            )
         headers = {"Vary": "Accept", "X-Content-Type-Options": "nosniff"}
         return Response(body, headers=headers, media_type=chosen.media_type)
 
