@@ -1,4 +1,4 @@
-"""The sender keeps nothing for a quiet chat, so the people who come and go cost it no memory."""
+"""The sender keeps no retry or ringing state for a quiet chat."""
 
 import gc
 
@@ -13,7 +13,9 @@ def sender_state():
 
 
 async def test_a_chat_that_has_gone_quiet_is_forgotten(world):
+    await world.stop()
     before = sender_state()
+    await world.start()
 
     async def added():
         return [type(each) for each in sender_state() if not any(each is old for old in before)]

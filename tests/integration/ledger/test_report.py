@@ -1,4 +1,6 @@
+import gc
 import json
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
@@ -180,3 +182,12 @@ async def test_an_agents_text_stays_text_in_every_format_and_the_terminal_agrees
         assert "<script>alert(1)</script><img src=//x.test/a>\n```\n\n# Decisions" in page.text
     assert "  │ • Approved by Ada\n" in written["text"]
     assert written["text"].count("\n• ") == 3
+
+
+async def test_full_garbage_collections_wait_for_the_end_of_a_report(http, monkeypatch):
+    usual = gc.get_threshold()[2]
+    probe = replace(FORMATS["json"], write=lambda _: json.dumps(gc.get_threshold()[2]))
+    monkeypatch.setitem(FORMATS, "json", probe)
+    during = (await http.get("/report")).json()
+    assert during > 1_000_000 or usual == 0  # 0 where Python collects incrementally
+    assert gc.get_threshold()[2] == usual

@@ -60,3 +60,4 @@ def test_a_pause_holds_its_own_chat_until_it_ends_whatever_other_chats_do():
     pacer.pause(private(2), ChannelCall.SEND, now=0, seconds=1)
     pacer.pause(private(3), ChannelCall.SEND, now=4, seconds=2)
     assert [pacer.delay(private(chat), ChannelCall.SEND, now=4) for chat in (1, 2, 3)] == [6, 0, 2]
+    assert {chat for chat, _ in pacer._paused_until} == {1, 3}  # one that has ended is dropped

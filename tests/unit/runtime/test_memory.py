@@ -42,6 +42,8 @@ def test_a_large_job_gets_one_full_collection_which_frees_its_garbage():
         first = weakref.ref(cycles[0])
         del cycles
         assert full_collections() == before
+        gc.set_threshold(100_000)  # so that no collection starts by itself
+    assert full_collections() == before + 1
     assert first() is None
 
 
