@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from typing import NoReturn
 
 from halo_bot.core.health import (
@@ -71,6 +72,13 @@ class Health:
     def forget(self, component: Component) -> None:
         if self._statuses.pop(component, None):
             self._changed.set()
+
+    def remove(self, component: Component) -> None:
+        """Forgets a component that has gone for good, with its owner and its count of errors."""
+        self.forget(component)
+        self._owners.pop(component, None)
+        with suppress(KeyError):
+            metrics.ERRORS.remove(component)
 
     def problems_for(self, person: Person) -> dict[str, str]:
         """Returns the problems of the shared components, and of this person's own."""

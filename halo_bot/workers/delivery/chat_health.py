@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from halo_bot.core.channel import ChannelError, FailureKind, NetworkSpec
 from halo_bot.core.chat import Chat
 from halo_bot.core.health import Component, chat_component
-from halo_bot.core.ids import ChatId, Network
+from halo_bot.core.ids import ChatId, Network, Person
 from halo_bot.runtime.health import Health
 
 
@@ -16,6 +16,7 @@ class ChatHealth:
         self._health = health
         self._networks = networks
         self._failing: dict[ChatId, Component] = {}
+        self._reported: dict[Component, Person] = {}  # all that have ever failed
         self._without_token: set[ChatId] = set()
 
     def report_failure(self, chat: Chat, error: ChannelError, *, stuck: bool = False) -> None:
@@ -24,6 +25,7 @@ class ChatHealth:
             return
         component = chat_component(self._networks[chat.network].title, chat.person)
         self._failing[chat.id] = component
+        self._reported[component] = chat.person
         self._health.set_owner(component, chat.person)
         self._health.report(
             component,
@@ -35,6 +37,13 @@ class ChatHealth:
     def report_healthy(self, chat_id: ChatId) -> None:
         if component := self._failing.pop(chat_id, None):
             self._health.report(component)
+
+    def remove_unpaired(self, paired: Collection[Person]) -> None:
+        """Removes the components of everyone else, except those that are still failing."""
+        unpaired = {c for c, person in self._reported.items() if person not in paired}
+        for component in unpaired.difference(self._failing.values()):
+            del self._reported[component]
+            self._health.remove(component)
 
     def report_missing_tokens(self, chats: Collection[Chat]) -> None:
         """Marks these paired chats, and no others, as blocked for lack of their network's token."""

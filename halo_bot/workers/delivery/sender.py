@@ -73,14 +73,16 @@ class MessageSender:
         ):
             while True:
                 changed.clear()
-                due, without_token, every_room = await database.run(
+                due, paired, without_token, every_room = await database.run(
                     lambda tx: (
                         due_work.by_chat(tx),
+                        chats.paired_people(tx),
                         chats.paired_outside(tx, self._channels),
                         rooms.every(tx),
                     )
                 )
                 self._chat_health.report_missing_tokens(without_token)
+                self._chat_health.remove_unpaired(paired)
                 self._room_health.set_rooms(every_room)
                 self._report_health()
                 await self._backlog.wake_chats(due)
