@@ -16,7 +16,7 @@ class ChatHealth:
         self._health = health
         self._networks = networks
         self._failing: dict[ChatId, Component] = {}
-        self._reported: dict[Component, Person] = {}  # all that have ever failed
+        self._reported: dict[Component, Person] = {}  # failing, or healthy again
         self._without_token: set[ChatId] = set()
 
     def report_failure(self, chat: Chat, error: ChannelError, *, stuck: bool = False) -> None:

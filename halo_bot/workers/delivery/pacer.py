@@ -23,6 +23,7 @@ class Pacer:
         self._private_rates = rates
         self._limiters = {r: RateLimiter(r.per_second, r.burst) for r in (*rates, *room_rates)}
         self._paused_until: dict[tuple[ChatId, ChannelCall], float] = {}
+        self._prune_above = 0
         # For each limit that all chats share: the waiting chats, in order, and when each wakes.
         self._queues: dict[RateLimit, dict[ChatId, float]] = {
             rate: {} for rate in self._limiters if not rate.per_chat
@@ -61,9 +62,11 @@ class Pacer:
 
     def pause(self, chat: Chat, call: ChannelCall, now: float, seconds: float) -> None:
         """Pauses this call in this chat after a failure, with the calls that share its limits."""
-        self._paused_until = {key: end for key, end in self._paused_until.items() if end > now}
         for paused in {call}.union(*(rate.calls for rate in self._rates_for(chat, call))):
             self._paused_until[chat.id, paused] = now + seconds
+        if len(self._paused_until) > self._prune_above:  # not each time: an outage pauses all chats
+            self._paused_until = {key: end for key, end in self._paused_until.items() if end > now}
+            self._prune_above = 2 * len(self._paused_until)
 
     def _rates_for(self, chat: Chat, call: ChannelCall) -> list[RateLimit]:
         rates = self._limiters if chat.is_shared else self._private_rates
